@@ -1,0 +1,12 @@
+"""What every stage needs: the validated settings, and the means to tell what is stale."""
+
+from volflow.app.config.settings import load_settings
+from volflow.app.reruns import history_marker, recipe
+from volflow.core.errors import VolflowError
+
+try:
+    SETTINGS = load_settings(config)
+except VolflowError as error:
+    raise WorkflowError(str(error)) from None
+
+HISTORY = history_marker()

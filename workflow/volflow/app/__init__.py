@@ -1,0 +1,1 @@
+"""Configuration, the command line, and everything that knows of Snakemake."""

@@ -1,0 +1,1 @@
+"""The models that validate config.yaml, one module per section."""

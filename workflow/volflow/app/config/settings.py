@@ -1,0 +1,58 @@
+"""The whole config: defaults, then the user's values, validated once."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+import yaml
+from pydantic import NonNegativeInt, ValidationError
+from pydantic_core import ErrorDetails
+
+from volflow.app.config.section import Section
+from volflow.app.layout import DEFAULT_CONFIG
+from volflow.core.errors import InputError
+
+
+class Settings(Section):
+    seed: NonNegativeInt
+    preset: Literal["quick", "full"]
+
+
+def load_settings(overrides: Mapping[str, Any], folder: Path = Path()) -> Settings:
+    """The defaults, under the config.yaml of `folder` if it has one, under `overrides`."""
+    values = _read(DEFAULT_CONFIG)
+    if (own := folder / "config.yaml").exists():
+        values = _merge(values, _read(own))
+    try:
+        return Settings.model_validate(_merge(values, overrides))
+    except ValidationError as error:
+        problems = "".join(f"\n  {_describe(problem)}" for problem in error.errors())
+        raise InputError(f"The config is not valid:{problems}") from None
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        values = yaml.safe_load(path.read_bytes()) or {}
+    except yaml.YAMLError as error:
+        raise InputError(f"{path} is not valid YAML: {error}") from None
+    if not isinstance(values, dict):
+        raise InputError(f"{path} must hold `key: value` lines, not {values!r}")
+    return values
+
+
+def _merge(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in overrides.items():
+        # A heading with all its lines commented out reads as null, and changes nothing.
+        if isinstance(base.get(key), Mapping) and isinstance(value, Mapping | None):
+            merged[key] = _merge(base[key], value or {})
+        else:
+            merged[key] = value
+    return merged
+
+
+def _describe(problem: ErrorDetails) -> str:
+    key = ".".join(str(part) for part in problem["loc"])
+    if problem["type"] == "extra_forbidden":
+        return f"{key}: unknown key"
+    return f"{key}: {problem['msg'].removeprefix('Value error, ')} (got {problem['input']!r})"

@@ -1,0 +1,11 @@
+"""Where the workflow's own files are, in a checkout or in an installed wheel."""
+
+from volflow.core.sources import PACKAGE
+
+_PACKAGED = PACKAGE / "_workflow"
+ROOT = _PACKAGED if _PACKAGED.is_dir() else PACKAGE.parents[1]
+
+SNAKEFILE = ROOT / "Snakefile"
+DEFAULT_CONFIG = ROOT / "config.yaml"
+DEFAULT_PROFILE = ROOT / "profiles" / "default"
+SCRIPTS = ROOT / "scripts"

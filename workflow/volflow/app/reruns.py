@@ -1,0 +1,39 @@
+"""What makes a result stale, in the terms that Snakemake watches."""
+
+import uuid
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from volflow.app.layout import SCRIPTS
+from volflow.core.sources import code_digest
+
+
+def recipe(script: str, **settings: object) -> dict[str, Any]:
+    """The `recipe` param of a rule: its script's code digest, and the settings that it reads.
+
+    It is one plain dict with sorted keys because Snakemake ignores objects when it compares
+    params, and cannot see two scalars swap values.
+    """
+    code = code_digest(SCRIPTS / f"{script}.py")
+    return {"code": code, "settings": _sorted(to_jsonable_python(settings))}
+
+
+def history_marker() -> str:
+    """A file as old as Snakemake's record of params, as an input for rules that start a chain.
+
+    Without that record Snakemake would pass any old result as current. If it is deleted, the
+    marker is made anew and all that follows from it reruns.
+    """
+    marker = Path(".snakemake/volflow-history")
+    if not marker.exists():
+        marker.parent.mkdir(exist_ok=True)
+        marker.write_text(uuid.uuid4().hex)
+    return str(marker)
+
+
+def _sorted(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _sorted(value[key]) for key in sorted(value)}
+    return value

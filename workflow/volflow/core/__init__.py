@@ -1,0 +1,1 @@
+"""What every layer needs: kernels, threads, seeds, errors, arguments and files."""

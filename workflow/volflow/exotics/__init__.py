@@ -1,0 +1,1 @@
+"""Neural surrogates for barrier and Asian options under Heston."""

@@ -1,0 +1,1 @@
+"""One network, one training loop and one model-file format."""

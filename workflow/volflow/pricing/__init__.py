@@ -1,0 +1,1 @@
+"""Pure pricers on arrays."""

@@ -1,0 +1,1 @@
+"""Models fitted to a day's implied vols."""
