@@ -16,6 +16,7 @@ from volflow.core.errors import InputError
 class Settings(Section):
     seed: NonNegativeInt
     preset: Literal["quick", "full"]
+    device: Literal["auto", "cpu", "cuda"]
 
 
 def load_settings(overrides: Mapping[str, Any], folder: Path = Path()) -> Settings:

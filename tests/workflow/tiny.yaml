@@ -1,0 +1,1 @@
+# The whole graph at the smallest sizes that still exercise every stage.
