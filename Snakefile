@@ -6,3 +6,10 @@ min_version("9.27")
 
 
 include: "workflow/rules/common.smk"
+include: "workflow/rules/market_files.smk"
+include: "workflow/rules/market.smk"
+
+
+rule vols:
+    input:
+        [vol_results(market) for market in MARKETS],

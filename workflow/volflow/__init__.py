@@ -18,6 +18,7 @@ _HOMES = {
     "heston_price": "pricing.heston_vanilla",
     "implied_vol": "pricing.implied_vol",
     "load_surrogate": "exotics.surrogate",
+    "read_chains": "market.reading",
     "solve_implied_vol": "pricing.implied_vol",
 }
 

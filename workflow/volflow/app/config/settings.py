@@ -8,12 +8,12 @@ import yaml
 from pydantic import NonNegativeInt, ValidationError
 from pydantic_core import ErrorDetails
 
-from volflow.app.config.section import Section
+from volflow.app.config.market import MarketsSettings
 from volflow.app.layout import DEFAULT_CONFIG
 from volflow.core.errors import InputError
 
 
-class Settings(Section):
+class Settings(MarketsSettings):
     seed: NonNegativeInt
     preset: Literal["quick", "full"]
     device: Literal["auto", "cpu", "cuda"]

@@ -1,0 +1,21 @@
+"""Solve a month's forwards, discount factors and implied vols, and describe each of its days."""
+
+from volflow.app.job import Job, run
+from volflow.core.tables import read_table, write_table
+from volflow.market.days import describe_days
+from volflow.market.months import read_index
+from volflow.market.vols.forwards import Assumptions
+from volflow.market.vols.table import implied_vol_table
+
+
+def main(job: Job) -> None:
+    settings = job.settings
+    trades = settings.pop("price") == "last"
+    known = read_index(job.input.index_file)["months"][job.wildcards.month]["carry"]
+    quotes = read_table(job.input.quotes)
+    vols = implied_vol_table(quotes, known, Assumptions(**settings), trades=trades)
+    write_table(vols, job.output.vols)
+    write_table(describe_days(quotes, vols, known), job.output.days)
+
+
+run(main)

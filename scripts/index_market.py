@@ -1,0 +1,32 @@
+"""Parse the files that are new, settle the trading days, and name each month by its contents."""
+
+import json
+from pathlib import Path
+
+from volflow.app.job import Job, run
+from volflow.core.tables import write_text
+from volflow.market.carry import CarrySources
+from volflow.market.chains.options import ReadOptions
+from volflow.market.indexing import build_index
+from volflow.market.publishing import remove_other_months
+from volflow.market.snapshots import SnapshotRules
+from volflow.market.staging import stage_files
+from volflow.market.tabular.dated import DatedReading
+
+
+def main(job: Job) -> None:
+    work = Path(job.output.index_file).parent
+    options = ReadOptions(**job.settings["reading"])
+    chains, treasury, dividends = (
+        [Path(file) for file in job.input[kind]] for kind in ("chains", "treasury", "dividends")
+    )
+    carry = CarrySources(treasury, dividends, DatedReading(options.date_order))
+    version = f"{job.params.recipe['code']} {job.settings['reading']}"
+    staged = stage_files(chains, options, work / "staged", version, job.threads, job.announce)
+    rules = SnapshotRules(**job.settings["snapshots"])
+    index = build_index(staged, job.wildcards.market, options.underlying, rules, carry)
+    remove_other_months(work / "months", index["months"])
+    write_text(json.dumps(index), job.output.index_file)
+
+
+run(main)

@@ -1,0 +1,20 @@
+"""Put a market's months under their plain names, and join its small tables."""
+
+from pathlib import Path
+
+from volflow.app.job import Job, run
+from volflow.core.tables import read_tables, write_table
+from volflow.market.days import require_vols
+from volflow.market.publishing import publish
+
+
+def main(job: Job) -> None:
+    days = read_tables(job.input.days)
+    require_vols(days, job.wildcards.market)
+    write_table(days, job.output.days)
+    write_table(read_tables(job.input.counts), job.output.counts)
+    publish(map(Path, job.input.quotes), Path(job.output.quotes))
+    publish(map(Path, job.input.vols), Path(job.output.vols))
+
+
+run(main)

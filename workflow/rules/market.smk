@@ -1,0 +1,118 @@
+# From raw chains to cleaned quotes and implied vols, a month to a job.
+#
+# A month's folder is named by a digest of its rows. So its rules can treat the index as ancient, and
+# a new day reruns only the month that it falls in.
+
+
+rule simulate_sample:
+    input:
+        history=HISTORY,
+    output:
+        chains=SAMPLE_CHAINS,
+    log:
+        "results/logs/simulate_sample.log",
+    conda:
+        "../../envs/market.yaml"
+    threads: 1
+    resources:
+        mem_mb=1000,
+        runtime=10,
+    params:
+        recipe=recipe("simulate_sample", seed=SETTINGS.seed, days=SETTINGS.sample.days),
+    script:
+        "../../scripts/simulate_sample.py"
+
+
+checkpoint index_market:
+    input:
+        unpack(lambda wildcards: MARKET[wildcards.market].inputs()),
+        history=HISTORY,
+    output:
+        index_file=f"{MARKET_DIR}/.work/index.json",
+    log:
+        "results/logs/index_market/{market}.log",
+    conda:
+        "../../envs/market.yaml"
+    threads: 4
+    resources:
+        mem_mb=2000,
+        runtime=60,
+    params:
+        recipe=index_recipe,
+    script:
+        "../../scripts/index_market.py"
+
+
+rule clean_quotes:
+    input:
+        index_file=ancient(rules.index_market.output.index_file),
+        history=HISTORY,
+    output:
+        quotes=f"{MONTH_DIR}/quotes.parquet",
+        counts=f"{MONTH_DIR}/cleaning.parquet",
+    log:
+        "results/logs/clean_quotes/{market}/{month}.log",
+    conda:
+        "../../envs/market.yaml"
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=10,
+    params:
+        recipe=market_recipe(
+            "clean_quotes",
+            "price",
+            "max_relative_spread",
+            "min_volume",
+            "max_log_moneyness",
+            "exercise",
+            "settlement",
+        ),
+    script:
+        "../../scripts/clean_quotes.py"
+
+
+rule imply_vols:
+    input:
+        quotes=rules.clean_quotes.output.quotes,
+        index_file=ancient(rules.index_market.output.index_file),
+    output:
+        vols=f"{MONTH_DIR}/implied_vols.parquet",
+        days=f"{MONTH_DIR}/days.parquet",
+    log:
+        "results/logs/imply_vols/{market}/{month}.log",
+    conda:
+        "../../envs/market.yaml"
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=20,
+    params:
+        recipe=market_recipe("imply_vols", "price", "interest_rate", "dividend_yield"),
+    script:
+        "../../scripts/imply_vols.py"
+
+
+rule publish_vols:
+    input:
+        quotes=each_month("quotes.parquet", undated=True),
+        counts=each_month("cleaning.parquet", undated=True),
+        vols=each_month("implied_vols.parquet"),
+        days=each_month("days.parquet"),
+    output:
+        quotes=directory(f"{MARKET_DIR}/quotes"),
+        vols=directory(f"{MARKET_DIR}/implied_vols"),
+        days=f"{MARKET_DIR}/days.parquet",
+        counts=f"{MARKET_DIR}/cleaning.parquet",
+    log:
+        "results/logs/publish_vols/{market}.log",
+    conda:
+        "../../envs/market.yaml"
+    threads: 1
+    resources:
+        mem_mb=500,
+        runtime=10,
+    params:
+        recipe=recipe("publish_vols"),
+    script:
+        "../../scripts/publish_vols.py"

@@ -1,0 +1,50 @@
+"""The markets and their months, as every later stage asks for them."""
+
+from volflow.app.markets import SAMPLE_CHAINS, find_markets, month_names
+
+try:
+    MARKET = find_markets(SETTINGS)
+except VolflowError as error:
+    raise WorkflowError(str(error)) from None
+
+MARKETS = list(MARKET)
+MARKET_DIR = "results/markets/{market}"
+MONTH_DIR = "results/markets/{market}/.work/months/{month}"
+
+
+wildcard_constraints:
+    market="[^/]+",
+    month=r"(\d{4}-\d\d|undated)_[0-9a-f]+",
+
+
+def is_simulated(market):
+    return MARKET[market].simulated
+
+
+def each_month(name, undated=False):
+    """An input function: the file `name` of every current month of the market."""
+
+    def files(wildcards):
+        index = checkpoints.index_market.get(market=wildcards.market).output.index_file
+        months = month_names(index, undated=undated)
+        return expand(f"{MONTH_DIR}/{name}", market=wildcards.market, month=months)
+
+    return files
+
+
+def vol_results(market):
+    names = ["quotes", "implied_vols", "days.parquet", "cleaning.parquet"]
+    return expand(f"{MARKET_DIR}/{{name}}", market=market, name=names)
+
+
+def market_recipe(script, *names):
+    """The `recipe` of a rule that reads these settings of its market."""
+    return lambda wildcards: recipe(script, **MARKET[wildcards.market].pick(*names))
+
+
+def index_recipe(wildcards):
+    market = MARKET[wildcards.market]
+    snapshots = market.pick("min_bid_share", "min_quotes")
+    return recipe(
+        "index_market", reading=market.reading(), snapshots=snapshots, files=market.fingerprint()
+    )

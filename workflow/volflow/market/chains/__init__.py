@@ -1,0 +1,1 @@
+"""Vendors' option chains, read into one set of columns."""

@@ -1,0 +1,226 @@
+"""One reader for every layout: a file in, batches of quotes with standard columns out.
+
+A batch has a row for each quote of the input, however bad, and these columns:
+
+    stamp, dating        when it was quoted, in New York, and what of that was assumed
+    underlying, root     "" where the file does not say
+    expiry, strike, sign +1 for a call, -1 for a put, 0 if unknown
+    bid, ask, last, volume, open_interest, vendor_iv, spot
+    exercise, settlement what the file says of them, as `Stated`
+    non_standard, old_trade, unreadable
+"""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from volflow.core.arrays import Booleans, Floats
+from volflow.core.errors import InputError
+from volflow.market.calendar import last_session, trading_day
+from volflow.market.chains import vocabulary
+from volflow.market.chains.layouts import (
+    Positions,
+    check_columns,
+    find_columns,
+    layout_of,
+    looks_like_chain,
+    missing_columns,
+)
+from volflow.market.chains.options import Field, ReadOptions
+from volflow.market.chains.replies import json_sheet
+from volflow.market.chains.stamps import Cells, StampReader
+from volflow.market.chains.symbols import parse_symbols
+from volflow.market.contracts import root_of, underlying_of
+from volflow.market.dating import Dating
+from volflow.market.tabular.filenames import JSON, format_of
+from volflow.market.tabular.files import naming, open_sheets
+from volflow.market.tabular.numbers import NumberReader
+from volflow.market.tabular.sheet import Sheet
+from volflow.market.tabular.text import distinct, map_cells, words
+
+Columns = dict[str, Any]
+
+_VALUES: tuple[Field, ...] = ("bid", "ask", "last", "volume", "open_interest", "vendor_iv", "spot")
+_NUMBERS: tuple[Field, ...] = (*_VALUES, "strike", "spot_bid", "spot_ask")
+
+
+def read_batches(path: Path, options: ReadOptions) -> Iterator[pd.DataFrame]:
+    with naming(path):
+        if format_of(path) in JSON:
+            sheets = [json_sheet(path)]
+        else:
+            sheets = open_sheets(path, partial(looks_like_chain, chosen=options.columns))
+    for sheet in sheets:
+        with naming(sheet.label):
+            yield from _TableReader(sheet, options).batches()
+
+
+class _TableReader:
+    def __init__(self, sheet: Sheet, options: ReadOptions) -> None:
+        self._sheet, self._options = sheet, options
+        self._layout = layout_of(sheet.headings)
+        self._sides = find_columns(sheet.headings, options.columns)
+        check_columns(sheet.header, self._sides[0], options.price)
+        for side in self._sides:
+            if "date" in side and options.price != "last":
+                side.pop("last_trade", None)
+        self._positions = sorted({at for side in self._sides for at in side.values()})
+        self._rest = self._read()
+        self._head = list(islice(self._rest, 2))
+        self._numbers = NumberReader(options.decimal_mark, sheet.delimiter)
+        self._stamps = StampReader(sheet, self._layout, self._scan, options)
+        self._iv_unit: float | None = None
+
+    def batches(self) -> Iterator[pd.DataFrame]:
+        for batch in chain(self._head, self._rest):
+            if len(batch[self._positions[0]]):
+                sides = [self._quotes(batch, side) for side in range(len(self._sides))]
+                yield sides[0] if len(sides) == 1 else pd.concat(sides, ignore_index=True)
+
+    def _read(self) -> Iterator[dict[int, pa.Array]]:
+        for columns in self._sheet.batches(self._positions):
+            yield dict(zip(self._positions, columns, strict=True))
+
+    def _scan(self) -> Iterator[Cells]:
+        """The whole table again, for what one batch cannot settle. A small one is still at hand."""
+        more = islice(self._read(), 2, None) if len(self._head) == 2 else ()
+        for batch in chain(self._head, more):
+            yield from (_cells(batch, side) for side in self._sides)
+
+    def _quotes(self, batch: dict[int, pa.Array], side: int) -> pd.DataFrame:
+        cells = _cells(batch, self._sides[side])
+        size = len(batch[self._positions[0]])
+        numbers = self._read_numbers(cells, size)
+        quotes = self._contracts(cells, numbers["strike"], side)
+        quotes["stamp"], quotes["dating"] = self._stamps.stamps(
+            cells.get("date"), cells.get("time"), size
+        )
+        quotes |= {name: numbers[name] for name in _VALUES}
+        quotes["vendor_iv"] = self._vendor_iv(numbers)
+        for name, read, dtype in vocabulary.MARKERS:
+            known = name in cells
+            quotes[name] = map_cells(cells[name], read, dtype) if known else np.zeros(size, dtype)
+        quotes["old_trade"] = self._old_trades(cells, quotes)
+        prices: tuple[Field, ...] = ("last",) if self._options.price == "last" else ("bid", "ask")
+        garbled = [self._garbled(cells, name, numbers[name]) for name in prices]
+        quotes["unreadable"] = np.logical_or.reduce(garbled)
+
+        # Blank rows, totals, remarks and repeated headers name no contract.
+        clues = (quotes["sign"] != 0) & (len(self._sides) == 1)
+        is_quote = (
+            clues | ~np.isnat(quotes["expiry"]) | ~np.isnan(quotes["strike"] + numbers["bid"])
+        )
+        table = pd.DataFrame(quotes, copy=False)
+        return table if is_quote.all() else table[is_quote].reset_index(drop=True)
+
+    def _read_numbers(self, cells: Cells, size: int) -> dict[Field, Floats]:
+        present = [name for name in _NUMBERS if name in cells]
+        title = pa.array(self._spots_in_titles(), pa.string())
+        *values, stated = self._numbers.read([*(cells[name] for name in present), title])
+        numbers = dict.fromkeys(_NUMBERS, np.full(size, np.nan))
+        numbers |= zip(present, values, strict=True)
+        numbers["strike"] = numbers["strike"] / self._layout.strike_scale
+        bid, ask = numbers["spot_bid"], numbers["spot_ask"]
+        otherwise = np.where(bid * ask > 0, (bid + ask) / 2, next(iter(stated[stated > 0]), np.nan))
+        numbers["spot"] = np.where(numbers["spot"] > 0, numbers["spot"], otherwise)
+        return numbers
+
+    def _spots_in_titles(self) -> list[str]:
+        """Cboe's title is the name, then `Last: 4500.53` or just the number."""
+        titles = self._sheet.titles if self._layout.titled else ()
+        lasts = (re.fullmatch(r"(?i)\s*(?:last:)?([\d\s.,]+)", c) for t in titles for c in t[1:2])
+        return [match[1] for match in lasts if match]
+
+    def _contracts(self, cells: Cells, strike: Floats, side: int) -> Columns:
+        """A symbol outranks the columns that repeat it: time zones and units cannot shift it."""
+        found, size = self._sides[side], len(strike)
+        symbols = parse_symbols(cells.get("contract", pa.nulls(1, pa.string())))
+        spelled = np.broadcast_to(symbols.sign != 0, size)
+        expiry, sign = symbols.expiry, symbols.sign
+        if not spelled.all():
+            if not spelled.any():
+                self._check_without_symbols(found)
+            if "expiry" in cells:
+                expiry = np.where(spelled, expiry, self._stamps.days(cells["expiry"]))
+            sign = np.where(spelled, sign, self._signs(cells, side))
+
+        # `symbol` and `underlying` are also used for the option's symbol and for the spot.
+        shared = spelled.any() and found.get("underlying") == found["contract"]
+        underlyings, by_underlying = _tickers(None if shared else cells.get("underlying"), size)
+        roots, by_root = _tickers(cells.get("root"), size)
+        names = [*map(root_of, symbols.roots), *roots, *underlyings]
+        first, second = len(symbols.roots), len(symbols.roots) + len(roots)
+        has_root = np.array([root != "" for root in roots])[by_root]
+        has_underlying = np.array([name != "" for name in underlyings])[by_underlying]
+        root = np.where(has_root, first + by_root, second + by_underlying)
+        root = np.where(spelled, symbols.root_codes, root)
+        underlying = np.where(has_underlying, second + by_underlying, root)
+        return {
+            "underlying": words([underlying_of(name) for name in names], underlying),
+            "root": words(names, root),
+            "expiry": last_session(expiry),  # until 2015, standard contracts bore Saturday's date
+            "strike": np.where(np.isnan(symbols.strike), strike, symbols.strike),
+            "sign": sign.astype(np.int8),
+        }
+
+    def _check_without_symbols(self, found: Positions) -> None:
+        needed: list[Field] = ["expiry", "strike"]
+        if len(self._sides) == 1 and not vocabulary.sign_in_name(self._sheet.label):
+            needed.append("kind")
+        if missing := [name for name in needed if name not in found]:
+            raise missing_columns(self._sheet.header, missing)
+
+    def _signs(self, cells: Cells, side: int) -> NDArray[np.int8] | int:
+        if len(self._sides) == 2:
+            return 1 - 2 * side
+        if "kind" in cells:
+            return map_cells(cells["kind"], vocabulary.sign_of, np.int8)
+        return vocabulary.sign_in_name(self._sheet.label)
+
+    def _vendor_iv(self, numbers: dict[Field, Floats]) -> Floats:
+        """As a decimal, and NaN for a placeholder."""
+        iv = numbers["vendor_iv"]
+        unquoted = ~(numbers["ask"] > 0) & (self._options.price != "last")
+        iv = np.where(vocabulary.is_placeholder(iv) | unquoted, np.nan, iv)
+        if self._iv_unit is None and len(known := iv[iv > 0]):
+            self._iv_unit = 100 if np.mean(known > 3) > 0.75 else 1
+        return iv / (self._iv_unit or 1)
+
+    def _old_trades(self, cells: Cells, quotes: Columns) -> Booleans:
+        if self._options.price != "last" or "last_trade" not in cells:
+            return np.zeros(len(quotes["stamp"]), bool)
+        day = trading_day(quotes["stamp"], quotes["dating"] & Dating.NO_TIME == 0)
+        old: Booleans = ~(self._stamps.moments(cells["last_trade"]) >= day)
+        return old
+
+    def _garbled(self, cells: Cells, name: Field, values: Floats) -> Booleans:
+        """Cells that hold something, but no number."""
+        garbled = np.isnan(values)
+        if garbled.any():
+            garbled &= ~map_cells(cells[name], vocabulary.is_blank, bool)
+            if garbled.sum() > max(5, np.isfinite(values).sum()):
+                example = cells[name][int(garbled.argmax())].as_py()
+                raise InputError(
+                    f"its {name} column holds {example!r}, which is no number. "
+                    "Check the `columns` and `decimal_mark` settings"
+                )
+        return garbled
+
+
+def _cells(batch: dict[int, pa.Array], side: Positions) -> Cells:
+    return {name: batch[position] for name, position in side.items()}
+
+
+def _tickers(column: pa.Array | None, size: int) -> tuple[list[str], NDArray[np.int32]]:
+    if column is None:
+        return [""], np.zeros(size, np.int32)
+    cells, codes = distinct(column)
+    return [root_of(cell) if re.search("[A-Za-z]", cell) else "" for cell in cells], codes

@@ -1,0 +1,217 @@
+"""From raw rows to quotes. No row is lost: each is kept, or has the first reason to drop it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from volflow.core.arrays import Booleans, Floats, Integers
+from volflow.market.calendar import FIRST_DAY, Moments, expiry_time, quote_time, years_between
+from volflow.market.contracts import is_standard
+from volflow.market.dating import Dating
+from volflow.market.snapshots import Verdict, days_of
+from volflow.market.tabular.text import words
+from volflow.market.terms import TermOverrides, resolve_terms
+
+Columns = dict[str, NDArray[Any]]
+
+DROP_REASONS = (
+    "other_underlying",
+    "unreadable",
+    *(verdict.name.lower() for verdict in Verdict if verdict),
+    "non_standard",
+    "expired",
+    "no_trade",
+    "no_bid",
+    "no_ask",
+    "crossed",
+    "too_wide",
+    "low_volume",
+    "far_from_money",
+    "duplicate",
+)
+_ASSUMPTIONS = (
+    "time: the close",
+    "date and time: the latest trade",
+    "date: the file's name",
+    "order of day and month: the one that gives trading days",
+    "stamp outside the session: the last close",
+    "exercise: American",
+)
+_OUT_OF_HOURS, _AMERICAN = 16, 32  # after the bits of Dating
+_ASSUMED = [
+    "; ".join(text for bit, text in enumerate(_ASSUMPTIONS) if flags >> bit & 1)
+    for flags in range(1 << len(_ASSUMPTIONS))
+]
+
+
+@dataclass(frozen=True)
+class CleaningRules:
+    """None is no limit."""
+
+    price: str = "mid"
+    max_relative_spread: float | None = None
+    min_volume: float | None = None
+    max_log_moneyness: float | None = None
+
+
+def clean(
+    rows: pd.DataFrame, underlying: str, rules: CleaningRules, overrides: TermOverrides
+) -> pd.DataFrame:
+    """The reader's rows, with their `slot` and `verdict`, as quotes in one canonical order."""
+    raw = {str(name): rows[name].to_numpy() for name in rows if rows[name].dtype != "str"}
+    names = rows["root"].where(rows["root"] != "", underlying)
+    raw["root"], uniques = pd.factorize(names, sort=True)
+    roots: list[str] = uniques.tolist()
+    raw["foreign"] = (~rows["underlying"].isin([underlying, ""])).to_numpy()
+    raw["date"] = days_of(raw["slot"])
+    raw["price"] = raw["last"] if rules.price == "last" else (raw["bid"] + raw["ask"]) / 2
+    raw["moment"] = quote_time(raw["stamp"], raw["dating"] & Dating.NO_TIME == 0)
+
+    slices, contracts = _keys(raw)
+    order = _canonical_order(raw, contracts)
+    quotes = {name: values[order] for name, values in raw.items()}
+    slices, contracts = slices[order], contracts[order]
+    starts = np.flatnonzero(np.diff(slices, prepend=-1))
+
+    terms = resolve_terms(
+        [roots[code] for code in quotes["root"][starts]],
+        quotes["expiry"][starts],
+        underlying,
+        [np.maximum.reduceat(quotes[name], starts) for name in ("exercise", "settlement")],
+        overrides,
+    )
+    moment = _slice_times(quotes, starts, slices)
+    t = years_between(moment, expiry_time(quotes["expiry"][starts], terms.morning))[slices]
+    unusual = np.array([root != underlying and not is_standard(root) for root in roots])
+    quotes["non_standard"] |= unusual[quotes["root"]]
+    reasons = _drop_reasons(quotes, t, contracts, rules)
+
+    out_of_hours = (quotes["slot"] % 3 != 1) | (quotes["slot"] // 3 != _day_number(quotes["date"]))
+    assumed = quotes["dating"] + _OUT_OF_HOURS * out_of_hours + _AMERICAN * terms.assumed[slices]
+    by_trade = quotes["dating"] & Dating.LATEST_TRADE != 0
+    copied = ("bid", "ask", "price", "last", "volume", "open_interest", "vendor_iv", "spot")
+    return pd.DataFrame(
+        {
+            "date": quotes["date"],
+            "root": words(roots, quotes["root"]),
+            "expiry": quotes["expiry"],
+            "strike": quotes["strike"],
+            "kind": words(["put", None, "call"], quotes["sign"] + 1),
+            **{name: quotes[name] for name in copied},
+            "stamp": np.where(by_trade, moment[slices], quotes["stamp"]),
+            "quote_time": moment[slices],
+            "t": t,
+            "exercise": words(["european", "american"], terms.american.view(np.int8)[slices]),
+            "settlement": words(["pm", "am"], terms.morning.view(np.int8)[slices]),
+            "assumed": words(_ASSUMED, assumed),
+            "drop_reason": words([None, *DROP_REASONS], reasons),
+        },
+        copy=False,
+    )
+
+
+def count_drops(quotes: pd.DataFrame) -> pd.DataFrame:
+    """Rows by date and drop reason; the kept ones count under a null reason."""
+    return quotes.groupby(["date", "drop_reason"], dropna=False).size().reset_index(name="count")
+
+
+def _day_number(days: Moments) -> Integers:
+    return days.view(np.int64) // 86_400
+
+
+def _keys(raw: Columns) -> tuple[Integers, Integers]:
+    """Numbers that sort as (date, root, expiry), and as that and then (strike, kind)."""
+    first = FIRST_DAY.astype(np.int64) - 1
+    date, expiry = (np.maximum(_day_number(raw[name]) - first, 0) for name in ("date", "expiry"))
+    slices = pd.factorize(date << 40 | raw["root"] << 16 | expiry, sort=True)[0].astype(np.int64)
+    strike = np.rint(np.fmin(np.fmax(raw["strike"], 0), 2e7) * 1e4).astype(np.int64)
+    return slices, slices << 40 | strike << 2 | (1 - raw["sign"])
+
+
+def _canonical_order(raw: Columns, contracts: Integers) -> Integers:
+    """By contract, and among its rows the one to keep first: the latest, then the tightest."""
+    order = np.argsort(contracts, kind="stable")
+    repeated = np.diff(contracts[order]) == 0
+    tied = np.append(repeated, False) | np.append(False, repeated)
+    if tied.any():
+        rows = order[tied]
+        bid, ask = raw["bid"][rows], raw["ask"][rows]
+        spread = np.where((bid > 0) & (ask >= bid), ask - bid, np.inf)
+        barred = raw["foreign"] | raw["unreadable"] | raw["non_standard"] | (raw["verdict"] != 0)
+        keys = [raw[name][rows] for name in sorted(raw)]
+        keys += [spread, -raw["moment"][rows].view(np.int64), barred[rows], contracts[rows]]
+        order[tied] = rows[np.lexsort(keys)]
+    return order
+
+
+def _slice_times(quotes: Columns, starts: Integers, slices: Integers) -> Moments:
+    """One moment for each expiry of each day: that of its latest quote."""
+    seconds, kept = quotes["moment"].view(np.int64), quotes["verdict"] == 0
+    by_trade = kept & (quotes["dating"] & Dating.LATEST_TRADE != 0)
+    if by_trade.any():  # files saved together each have their own latest trade
+        latest = pd.Series(seconds[by_trade]).groupby(quotes["date"][by_trade]).transform("max")
+        seconds = seconds.copy()
+        seconds[by_trade] = latest
+    counts = kept | ~np.logical_or.reduceat(kept, starts)[slices]
+    return np.maximum.reduceat(np.where(counts, seconds, 0), starts).view("datetime64[s]")
+
+
+def _drop_reasons(
+    quotes: Columns, t: Floats, contracts: Integers, rules: CleaningRules
+) -> NDArray[np.int8]:
+    """0 for a kept row, else one more than its reason's place in DROP_REASONS."""
+    bid, ask = quotes["bid"], quotes["ask"]
+    unnamed = (quotes["sign"] == 0) | ~(quotes["strike"] > 0) | np.isnan(t)
+    tests: dict[str, Booleans] = {
+        "other_underlying": quotes["foreign"],
+        "unreadable": quotes["unreadable"] | unnamed,
+        **{v.name.lower(): quotes["verdict"] == v for v in Verdict if v},
+        "non_standard": quotes["non_standard"],
+        "expired": t <= 0,
+    }
+    if rules.price == "last":
+        tests["no_trade"] = ~(quotes["last"] > 0) | quotes["old_trade"]
+    else:
+        tests |= {"no_bid": ~(bid > 0), "no_ask": ~(ask > 0), "crossed": bid > ask}
+        if rules.max_relative_spread is not None:
+            tests["too_wide"] = ask - bid > rules.max_relative_spread * quotes["price"]
+    if rules.min_volume:
+        tests["low_volume"] = _low_volume(quotes, rules.min_volume)
+    if rules.max_log_moneyness is not None:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            moneyness = np.abs(np.log(quotes["strike"] / _rough_spot(quotes, t, contracts)))
+        tests["far_from_money"] = moneyness > rules.max_log_moneyness
+    repeated = np.diff(contracts, prepend=-1) == 0
+    tests["duplicate"] = repeated
+    if repeated.any():
+        first = np.maximum.accumulate(np.where(repeated, 0, np.arange(len(t))))
+        tests["superseded"] |= repeated & (quotes["moment"] < quotes["moment"][first])
+    return _first_failed(tests, len(t))
+
+
+def _first_failed(tests: Mapping[str, Booleans], size: int) -> NDArray[np.int8]:
+    codes = np.zeros(size, np.int8)
+    for code, reason in reversed(list(enumerate(DROP_REASONS, 1))):
+        if reason in tests:
+            codes[tests[reason]] = code
+    return codes
+
+
+def _low_volume(quotes: Columns, least: float) -> Booleans:
+    """A blank volume is none, unless the day has no volumes at all."""
+    reported = np.isin(quotes["date"], quotes["date"][~np.isnan(quotes["volume"])])
+    return reported & ~(quotes["volume"] >= least)
+
+
+def _rough_spot(quotes: Columns, t: Floats, contracts: Integers) -> Floats:
+    """The file's spot, or else the strike at which a day's call and put are closest in price."""
+    pair = np.flatnonzero((np.diff(contracts) == 2) & (quotes["sign"][:-1] == 1) & (t[:-1] > 0))
+    pair = pair[(quotes["price"][pair] > 0) & (quotes["price"][pair + 1] > 0)]
+    straddles = pd.DataFrame({name: quotes[name][pair] for name in ("date", "strike")})
+    straddles["cost"] = quotes["price"][pair] + quotes["price"][pair + 1]
+    cheapest = straddles.sort_values("cost", kind="stable").groupby("date")["strike"].first()
+    return np.where(quotes["spot"] > 0, quotes["spot"], cheapest.reindex(quotes["date"]))

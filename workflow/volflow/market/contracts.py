@@ -1,0 +1,100 @@
+"""What an option's root says of its underlying, exercise and settlement."""
+
+import re
+from collections.abc import Iterable
+from enum import IntEnum
+from typing import Literal, NamedTuple
+
+from volflow.core.errors import InputError
+
+Exercise = Literal["european", "american"]
+Settlement = Literal["am", "pm"]
+
+
+class Stated(IntEnum):
+    """What a file's own columns say of exercise or settlement."""
+
+    NOTHING = 0
+    EUROPEAN = 1
+    AMERICAN = 2
+    AM = 3
+    PM = 4
+
+
+class Terms(NamedTuple):
+    underlying: str
+    exercise: Exercise
+    settlement: Literal["am", "pm", "monthly-am"]
+    """`monthly-am` is AM on third Fridays. Other expiries under such a root are PM weeklies
+    whose vendor does not tell the roots apart."""
+    on_futures: bool = False
+    """Each expiry has its own future for an underlying, so spot says nothing of the forward."""
+
+
+def _index(underlying: str, *pm_roots: str) -> dict[str, Terms]:
+    monthly = {underlying: Terms(underlying, "european", "monthly-am")}
+    return monthly | dict.fromkeys(pm_roots, Terms(underlying, "european", "pm"))
+
+
+_PM_INDICES = ("XSP", "XND", "NQX", "MRUT", "XEO", "MXEA", "MXEF")
+_LISTED = {
+    **_index("SPX", "SPXW", "SPXPM", "SPXQ"),
+    **_index("NDX", "NDXP"),
+    **_index("RUT", "RUTW", "RUTQ"),
+    **_index("DJX", "DJXW"),
+    **_index("RUI"),
+    **{
+        root: Terms(root, "european", "pm")
+        for root in ["XSP", "XND", "NQX", "MRUT", "XEO", "MXEA", "MXEF"]
+    },
+    **dict.fromkeys(["VIX", "VIXW"], Terms("VIX", "european", "am", on_futures=True)),
+    **{root: Terms(root, "american", "pm") for root in ["OEX", "SPY", "QQQ", "IWM", "DIA"]},
+}
+_BINARIES = {"BSZ": "SPX", "BVZ": "VIX"}
+_VENDOR_NAMES = {"GSPC": "SPX"}
+
+
+def listed_terms(root: str) -> Terms | None:
+    """The terms of the index options and largest funds; any other root is taken for a stock."""
+    return _LISTED.get(root)
+
+
+def root_of(ticker: str) -> str:
+    """`^SPX`, `_SPX`, `$SPX.X` and `SPX Index` are all SPX, and `BRK-B` is BRKB."""
+    name = re.sub(r"\.X$|\s.*", "", ticker.strip().upper())
+    name = re.sub(r"[\W_]", "", name)
+    return _VENDOR_NAMES.get(name, name)
+
+
+def underlying_of(root: str) -> str:
+    standard = root if is_standard(root) else _BINARIES.get(root, root.strip("123456789"))
+    terms = listed_terms(standard)
+    return terms.underlying if terms else standard
+
+
+def is_standard(root: str) -> bool:
+    """A last digit marks a contract whose deliverable was adjusted, and a first one a FLEX."""
+    return root not in _BINARIES and not re.fullmatch(r"[A-Z]{1,5}[1-9]|[1-5][A-Z]{1,5}", root)
+
+
+def market_underlying(named: Iterable[tuple[str, object]], chosen: str | None, market: str) -> str:
+    """The setting, else the one underlying in the files, else what the market's name suggests.
+
+    `named` has each underlying that a file names, with that file.
+    """
+    files = {name: file for name, file in named if name}
+    shown = ", ".join(f"{name} (in {file})" for name, file in sorted(files.items())[:5])
+    if chosen:
+        underlying = underlying_of(root_of(chosen))
+        if files and underlying not in files:
+            raise InputError(f"`underlying` is {chosen}, but the files have only {shown}")
+        return underlying
+    if len(files) > 1:
+        raise InputError(
+            f"a market has one underlying, but there are {len(files)} here: {shown}. "
+            "Give each its own folder, or pick one with the setting `underlying`"
+        )
+    if files:
+        return next(iter(files))
+    listed = [word for word in re.findall(r"[A-Z]+", market.upper()) if word in _LISTED]
+    return underlying_of(listed[0]) if listed else root_of(market.split(".")[0])

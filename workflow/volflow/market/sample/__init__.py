@@ -1,0 +1,1 @@
+"""A simulated market, for a first run with no data."""

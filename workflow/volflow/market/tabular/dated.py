@@ -1,0 +1,52 @@
+"""Small tables of numbers by date, such as yields and dividends."""
+
+import math
+from collections.abc import Callable, Sequence
+from datetime import date
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from volflow.core.errors import InputError
+from volflow.market.tabular.dates import DateOrder, order_shown_by, read_datetime
+from volflow.market.tabular.files import open_sheets
+from volflow.market.tabular.numbers import DecimalMark, NumberReader
+from volflow.market.tabular.text import distinct
+
+Key = TypeVar("Key")
+
+
+class DatedReading(NamedTuple):
+    """The settings that are used only where the table itself leaves a doubt."""
+
+    date_order: DateOrder | None = None
+    decimal_mark: DecimalMark | None = None
+
+
+def read_dated_rows(
+    path: Path,
+    reading: DatedReading,
+    date_headings: Sequence[str],
+    key_of: Callable[[str], Key | None],
+    expected: str,
+) -> list[tuple[date, dict[Key, float]]]:
+    """Each row's date, and its numbers in the columns to whose heading `key_of` gives a key."""
+    rows = []
+    for sheet in open_sheets(
+        path, lambda row: len(row) > 1 and any(h in row for h in date_headings)
+    ):
+        keys = {i: key for i, cell in enumerate(sheet.header) if (key := key_of(cell)) is not None}
+        dated = [sheet.headings.index(name) for name in date_headings if name in sheet.headings]
+        if not (keys and dated):
+            raise InputError(f"it needs the columns {expected}, but has {', '.join(sheet.header)}")
+        numbers = NumberReader(reading.decimal_mark, sheet.delimiter)
+        for dates, *columns in sheet.batches([dated[0], *keys]):
+            cells, codes = distinct(dates)
+            order = order_shown_by(cells) or reading.date_order
+            values = zip(*(column.tolist() for column in numbers.read(columns)), strict=True)
+            for code, row in zip(codes, values, strict=True):
+                found = {k: v for k, v in zip(keys.values(), row, strict=True) if not math.isnan(v)}
+                if found and (moment := read_datetime(cells[code], order)):
+                    rows.append((moment.date(), found))
+                elif found and any(map(str.isdigit, cells[code])):
+                    raise InputError(f"{cells[code]!r} is not a date")
+    return rows

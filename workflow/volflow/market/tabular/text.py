@@ -1,0 +1,36 @@
+"""Columns of words. They hold few distinct values, so each is looked at once."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import DTypeLike, NDArray
+from pandas.api.extensions import ExtensionArray
+
+
+def is_text(column: pa.Array) -> bool:
+    kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+    return bool(kind in (pa.string(), pa.large_string(), pa.string_view()))
+
+
+def as_text(column: pa.Array) -> pa.Array:
+    return column.cast(pa.string())
+
+
+def distinct(column: pa.Array) -> tuple[list[str], NDArray[np.int32]]:
+    """The distinct cells, stripped, and each row's position among them. A missing cell is ""."""
+    encoded = (as_text(column) if is_text(column) else column).dictionary_encode("encode")
+    cells = [(cell or "").strip().strip("\"'") for cell in as_text(encoded.dictionary).to_pylist()]
+    return cells, encoded.indices.to_numpy()
+
+
+def words(vocabulary: Sequence[str | None], codes: NDArray[np.integer]) -> ExtensionArray:
+    """A pandas column of `vocabulary[code]`, made without a Python string for each row."""
+    return pd.array(pa.array(vocabulary, pa.large_string()).take(codes), dtype="str")
+
+
+def map_cells(column: pa.Array, read: Callable[[str], Any], dtype: DTypeLike) -> NDArray[Any]:
+    cells, codes = distinct(column)
+    return np.array([read(cell) for cell in cells], dtype=dtype)[codes]

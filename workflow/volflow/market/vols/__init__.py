@@ -1,0 +1,1 @@
+"""From kept quotes to forwards, discount factors and implied vols."""

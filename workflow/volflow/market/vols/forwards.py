@@ -1,0 +1,168 @@
+"""The forward and the rate of each slice, at which its calls and puts imply the same vols.
+
+For European quotes that is put-call parity. For American ones the early-exercise premium depends
+on the very forward and rate that are sought, so the two are solved together, by Gauss-Newton.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from volflow.core.arrays import Booleans, Floats, Integers
+from volflow.market.months import DayCarry
+from volflow.market.vols.parity import Pairs, choose_pairs, weigh
+from volflow.market.vols.quote_model import Carry, QuoteModel
+from volflow.market.vols.rates import UNINFORMED_RATE, pool_rates
+from volflow.market.vols.slices import Slices
+
+_STEPS = {"european": 3, "american": 6}
+_FORWARD_BUMP, _RATE_BUMP = 1e-4, 1e-3
+_LARGEST_RATE_STEP = 0.03
+_FRESHER_THAN_SPOT = 10 / 365  # so near a forward is a better guide to the spot than a stale print
+
+
+@dataclass(frozen=True)
+class Assumptions:
+    """The settings that stand in where the quotes are silent."""
+
+    interest_rate: float | None = None
+    dividend_yield: float | None = None
+
+
+@dataclass(frozen=True)
+class Forwards:
+    carry: Carry
+    spot: Floats
+    """For each slice: the file's, or else from parity."""
+    by_parity: Booleans
+
+
+def solve_forwards(
+    model: QuoteModel, known: Mapping[str, DayCarry], assumptions: Assumptions
+) -> Forwards:
+    slices = model.slices
+    pairs = choose_pairs(slices)
+    by_parity = pairs.rough_forward > 0
+    prior, anchored = _prior_rates(slices, known, assumptions)
+    forward, rate = np.where(by_parity, pairs.rough_forward, np.nan), prior.copy()
+    american_day = np.bincount(slices.day, slices.american) > 0
+    steps = np.where(american_day, _STEPS["american"], _STEPS["european"])[slices.day]
+
+    for step in range(steps.max()):
+        carry, _, pinned = _carry(model, forward, rate)
+        misses = _misses(model, pairs, carry)
+        by_forward = misses - _misses(model, pairs, _bumped(carry, pinned, slices.t, forward=True))
+        by_rate = misses - _misses(model, pairs, _bumped(carry, pinned, slices.t, forward=False))
+        by_forward /= _FORWARD_BUMP * forward[:, None]
+        evidence = weigh(misses, by_forward, by_rate / _RATE_BUMP, pairs.noise)
+
+        score = evidence.rate_score + evidence.rate_precision * (rate - prior)
+        change = prior - rate
+        for day, members in enumerate(slices.days()):
+            change[members] += pool_rates(
+                slices.t[members], evidence.rate_precision[members], score[members], anchored[day]
+            )
+        if slices.american.any():
+            limited = np.clip(change, -_LARGEST_RATE_STEP, _LARGEST_RATE_STEP)
+            change = np.where(american_day[slices.day], limited, change)
+        moved = forward + evidence.forward_step + evidence.forward_per_rate * change
+        rate = np.where(step < steps, rate + change, rate)
+        forward = np.where((step < steps) & (moved > 0), moved, forward)
+
+    _fill_gaps(model, forward, rate, anchored, assumptions.dividend_yield or 0.0)
+    carry, spot, _ = _carry(model, forward, rate)
+    return Forwards(carry, np.where(slices.spot > 0, slices.spot, spot), by_parity)
+
+
+def _prior_rates(
+    slices: Slices, known: Mapping[str, DayCarry], assumptions: Assumptions
+) -> tuple[Floats, list[bool]]:
+    """For each slice the rate to expect, and for each day whether anything backs it."""
+    flat = assumptions.interest_rate
+    prior = np.full(len(slices.t), UNINFORMED_RATE if flat is None else flat)
+    anchored = []
+    for date, members in zip(slices.dates, slices.days(), strict=True):
+        day = known.get(date, {})
+        if flat is None and "times" in day:
+            prior[members] = np.interp(slices.t[members], day["times"], day["zero_rates"])
+        anchored.append(flat is not None or "times" in day)
+    return prior, anchored
+
+
+def _misses(model: QuoteModel, pairs: Pairs, carry: Carry) -> Floats:
+    """By how much each call, less its put, is dearer than one vol for both would make it."""
+    slices, listed = model.slices, pairs.call >= 0
+    call = pairs.call[listed]
+    owner, strike = slices.slice_of[call], slices.strike[call]
+    parity = np.exp(-carry.rate * slices.t)[owner] * (carry.forward[owner] - strike)
+    miss = slices.price[call] - slices.price[call + 1] - parity
+
+    modelled = slices.american[owner] | (slices.spot_shift[call] != slices.spot_shift[call + 1])
+    if modelled.any():
+        call_is_inside = (strike < pairs.rough_forward[owner])[modelled]
+        outside, inside = call[modelled] + call_is_inside, call[modelled] + ~call_is_inside
+        vol = model.vols(outside, slices.price[outside], carry).vol
+        excess = slices.price[inside] - model.prices(inside, vol, carry)
+        miss[modelled] = slices.sign[inside] * excess
+    misses = np.full(listed.shape, np.nan)
+    misses[listed] = miss
+    return misses
+
+
+def _bumped(carry: Carry, pinned: Booleans, t: Floats, *, forward: bool) -> Carry:
+    """The spot stays put, so the yield takes up the bump, except in the slice that gives it."""
+    if forward:
+        bumped = replace(carry, forward=carry.forward * (1 + _FORWARD_BUMP))
+        change = -np.log1p(_FORWARD_BUMP) / t
+    else:
+        bumped, change = replace(carry, rate=carry.rate + _RATE_BUMP), np.full(len(t), _RATE_BUMP)
+    return replace(bumped, dividend_yield=carry.dividend_yield + np.where(pinned, 0, change))
+
+
+def _carry(model: QuoteModel, forward: Floats, rate: Floats) -> tuple[Carry, Floats, Booleans]:
+    """With the yield that leads from the spot to each forward.
+
+    Also that spot, and whether each slice is the one from which it was taken.
+    """
+    slices, cash = model.slices, model.dividends_due(rate)
+    prepaid = forward * np.exp(-rate * slices.t)
+    spot, pinned = np.full(len(forward), np.nan), np.zeros(len(forward), bool)
+    for members in slices.days():
+        if len(priced := members[forward[members] > 0]) == 0:
+            continue
+        first, t = priced[0], slices.t[priced]
+        if slices.spot[first] > 0 and t[0] > _FRESHER_THAN_SPOT:
+            spot[members] = np.where(slices.spot > 0, slices.spot, slices.spot[first])[members]
+            continue
+        worth = prepaid[priced] + cash[priced]
+        last = np.searchsorted(t, t[0] + 1, side="right") - 1
+        leak = np.log(worth[0] / worth[last]) / max(t[last] - t[0], 0.1)
+        spot[members] = worth[0] * np.exp(max(leak, 0) * t[0])
+        pinned[first] = True
+    with np.errstate(invalid="ignore"):
+        implied = np.log((spot - cash) / prepaid) / slices.t
+    dividend_yield = np.where(slices.on_futures, rate, np.nan_to_num(implied))
+    return Carry(forward, rate, dividend_yield), spot, pinned
+
+
+def _fill_gaps(
+    model: QuoteModel, forward: Floats, rate: Floats, anchored: list[bool], dividend_yield: float
+) -> None:
+    """A slice with no pair takes its yield from its neighbours, or failing those the settings."""
+    slices = model.slices
+    if not np.isnan(forward).any():
+        return
+    carry, spot, _ = _carry(model, forward, rate)
+    cash = model.dividends_due(rate)
+    for day, members in enumerate(slices.days()):
+        gaps: Integers = members[np.isnan(forward[members]) & ~slices.on_futures[members]]
+        priced, t = members[forward[members] > 0], slices.t[gaps]
+        if len(priced):
+            leaks = (carry.dividend_yield * slices.t)[priced]
+            leak = np.interp(t, np.append(0, slices.t[priced]), np.append(0, leaks))
+            horizon = slices.t[priced[-1]]
+            leak += np.maximum(t - horizon, 0) * leaks[-1] / max(horizon, 0.25)
+            forward[gaps] = (spot - cash)[gaps] * np.exp(rate[gaps] * t - leak)
+        elif anchored[day]:
+            forward[gaps] = (slices.spot - cash)[gaps] * np.exp((rate[gaps] - dividend_yield) * t)

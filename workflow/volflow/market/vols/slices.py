@@ -1,0 +1,77 @@
+"""Kept quotes as arrays, grouped into slices: one root and expiry on one day."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from volflow.core.arrays import Booleans, Floats, Integers
+from volflow.market.contracts import listed_terms
+
+QUOTE_COLUMNS = [
+    "date", "root", "expiry", "strike", "kind", "bid", "ask", "price", "last", "volume",
+    "open_interest", "vendor_iv", "spot", "t", "exercise",
+]  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Slices:
+    dates: list[str]
+    """The days, as YYYY-MM-DD."""
+
+    # One value for each slice.
+    day: Integers
+    """Position in `dates`."""
+    t: Floats
+    spot: Floats
+    """The file's, or NaN."""
+    american: Booleans
+    on_futures: Booleans
+
+    # One value for each quote.
+    slice_of: Integers
+    sign: Floats
+    strike: Floats
+    price: Floats
+    bid: Floats
+    ask: Floats
+    """NaN, like the bid, where the price is a trade."""
+    spot_shift: Floats
+    """The spot at a trade over its slice's spot; 1 for quotes, which are simultaneous."""
+
+    def days(self) -> Iterator[Integers]:
+        """The slices of each day, nearest expiry first."""
+        order = np.lexsort((self.t, self.day))
+        bounds = np.searchsorted(self.day, np.arange(len(self.dates) + 1))
+        return (order[start:stop] for start, stop in pairwise(bounds))
+
+
+def slices_of(kept: pd.DataFrame, trades: bool) -> Slices:
+    """`kept` is in the order that cleaning leaves."""
+    roots, names = pd.factorize(kept["root"])
+    day, dates = pd.factorize(kept["date"])
+    opens = np.ones(len(kept), bool)
+    expiry = kept["expiry"].to_numpy()
+    opens[1:] = (day[1:] != day[:-1]) | (roots[1:] != roots[:-1]) | (expiry[1:] != expiry[:-1])
+    starts, slice_of = np.flatnonzero(opens), np.cumsum(opens) - 1
+    spot = kept["spot"].groupby(slice_of).median().to_numpy()
+    futures = [(terms := listed_terms(name)) is not None and terms.on_futures for name in names]
+    no_quote = np.full(len(kept), np.nan)
+    shift = kept["spot"].to_numpy() / spot[slice_of] if trades else no_quote
+    return Slices(
+        dates=[f"{date:%Y-%m-%d}" for date in dates],
+        day=day[starts].astype(np.int64),
+        t=kept["t"].to_numpy()[starts],
+        spot=spot,
+        american=(kept["exercise"].iloc[starts] == "american").to_numpy(),
+        on_futures=np.array(futures, dtype=bool)[roots[starts]],
+        slice_of=slice_of,
+        sign=np.where(kept["kind"] == "call", 1.0, -1.0),
+        strike=kept["strike"].to_numpy(),
+        price=kept["price"].to_numpy(),
+        bid=no_quote if trades else kept["bid"].to_numpy(),
+        ask=no_quote if trades else kept["ask"].to_numpy(),
+        spot_shift=np.nan_to_num(shift, nan=1.0),
+    )

@@ -1,0 +1,1 @@
+"""Snapshots from Yahoo Finance, and the archive that keeps them."""
