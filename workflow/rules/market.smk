@@ -4,6 +4,11 @@
 # a new day reruns only the month that it falls in.
 
 
+wildcard_constraints:
+    market="[^/]+",
+    month=r"(\d{4}-\d\d|undated)_[0-9a-f]+",
+
+
 rule simulate_sample:
     input:
         history=HISTORY,

@@ -12,11 +12,6 @@ MARKET_DIR = "results/markets/{market}"
 MONTH_DIR = "results/markets/{market}/.work/months/{month}"
 
 
-wildcard_constraints:
-    market="[^/]+",
-    month=r"(\d{4}-\d\d|undated)_[0-9a-f]+",
-
-
 def is_simulated(market):
     return MARKET[market].simulated
 
