@@ -36,6 +36,14 @@ _QUANTILE = (
     -3.607853091463983e-07, -3.582561956737379e-07, 3.680918286330186e-08,
     2.391463845891337e-08, -1.4307262308796417e-09, -7.262338000402196e-10,
 )  # fmt: skip
+# -ln N(-z) - z^2 / 2 in z - 3, for -0.9 <= z <= 7
+_EXPONENTIAL = (
+    2.107726087415228, 0.28309859892359035, -0.035278737027497425,
+    0.005245101399687757, -0.0007896460218393879, 0.00011324537976680954,
+    -1.4494584843800066e-05, 1.608453469583067e-06, -1.8441665443958542e-07,
+    8.28503108850828e-09, 7.636069624968364e-09, -1.8131894430696915e-09,
+    5.152516306525425e-11, 1.2086252112070312e-11,
+)  # fmt: skip
 
 
 @inline
@@ -69,3 +77,11 @@ def normal_quantile(p: float) -> float:
     """To 1e-7, for p at least 1e-10 from 0 and 1: enough for sampling and for first guesses."""
     w = math.sqrt(abs(log(4.0 * p * (1.0 - p))))
     return math.copysign(w * polynomial(w - 2.4, _QUANTILE), p - 0.5)
+
+
+@inline
+def exponential_of_gaussian(z: float) -> float:
+    """-ln N(-z), which is exponentially distributed; to 1e-6, with z clipped to [-0.9, 7]."""
+    z = min(max(z, -0.9), 7.0)
+    value: float = 0.5 * z * z + polynomial(z - 3.0, _EXPONENTIAL)
+    return value

@@ -5,15 +5,29 @@ stepping through the others, so paths come out the same however they are shared 
 """
 
 from functools import cache
+from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import NDArray
 
 from volflow.core.kernel import inline
-from volflow.numerics.intrinsics import from_bits
-from volflow.numerics.normal import normal_quantile
+from volflow.numerics.intrinsics import bits_of, from_bits
 
-_ONE_BITS = 0x3FF0000000000000
+_PIECE_BITS = 6  # the normal quantile is linear on 64 pieces of each halving of the tail
+_FIRST_PIECE = 1023 << _PIECE_BITS
+
+
+def _quantile_lines() -> NDArray[np.float64]:
+    """Intercept and slope of each piece, in n = 2^33 p, through the piece's two Gauss points."""
+    octave, part = np.divmod(np.arange(32 << _PIECE_BITS), 1 << _PIECE_BITS)
+    offsets = 0.5 + np.array([[-0.5], [0.5]]) / np.sqrt(3)
+    n = 2.0**octave * (1 + (part + offsets) / (1 << _PIECE_BITS))
+    z = np.vectorize(NormalDist().inv_cdf)(n / 2**33)
+    slopes = (z[1] - z[0]) / (n[1] - n[0])
+    return np.column_stack([z[0] - slopes * n[0], slopes])
+
+
+_QUANTILE_LINES = _quantile_lines()
 
 
 @inline
@@ -27,15 +41,17 @@ def random_bits(key: int, counter: int) -> tuple[int, int]:
 
 
 @inline
-def uniform(bits: int) -> float:
-    """The middle of one of 2^32 equal parts of (0, 1)."""
-    value: float = from_bits(_ONE_BITS | (bits << 20) | (1 << 19)) - 1.0
-    return value
-
-
-@inline
 def gaussian(bits: int) -> float:
-    return normal_quantile(uniform(bits))
+    """The normal quantile of (bits + 1/2) / 2^32, to 1e-5 and with no bias.
+
+    It is a table look-up, three times as quick as a vectorised formula. Give it a loop of its own.
+    """
+    upper = bits >> 31
+    n = float(2 * ((bits ^ -upper) & 0x7FFFFFFF) + 1)
+    piece = np.uint64((bits_of(n) >> (52 - _PIECE_BITS)) - _FIRST_PIECE)
+    z = _QUANTILE_LINES[piece, 0] + _QUANTILE_LINES[piece, 1] * n
+    signed: float = from_bits(bits_of(z) ^ (upper << 63))
+    return signed
 
 
 @cache

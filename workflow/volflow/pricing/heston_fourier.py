@@ -64,7 +64,7 @@ def integrate_expiries(
 def log_mean(model: Parameters, weights: Floats, durations: Floats) -> tuple[float, float]:
     """A and B in the log of the underlying's mean before scaling, A + v0 B."""
     a, b = 0.0j, 0.0j
-    if weights.size > 1:
+    if weights.size > 1 or weights[0] != 1.0:
         for i in range(weights.size - 1, -1, -1):
             terms = solve_riccati(model, complex(weights[i], 0.0), durations[i], b)
             a, b = a + terms.a, terms.b

@@ -14,11 +14,12 @@ from volflow.core.arrays import (
     signs,
 )
 from volflow.core.threads import run_in_chunks
-from volflow.pricing.black import black_price
+from volflow.pricing.black import black_greeks, black_price
 from volflow.pricing.heston import Heston
-from volflow.pricing.heston_fourier import PRICE, integrate_expiries
+from volflow.pricing.heston_fourier import BY_V0, DELTA, GAMMA, PRICE, integrate_expiries
 
-_TOLERANCE = 1e-13
+TOLERANCE = 1e-13
+WITH_GREEKS = (PRICE, DELTA, GAMMA, BY_V0)
 _MOST_STRIKES = 512  # of one expiry in one pass: they stay in cache, and give threads work to share
 
 
@@ -37,7 +38,7 @@ class Chain:
         self._rank[self._order] = np.arange(t.size)
 
     def integrate(
-        self, model: Heston, quantities: Sequence[int], tolerance: float = _TOLERANCE
+        self, model: Heston, quantities: Sequence[int], tolerance: float = TOLERANCE
     ) -> tuple[Floats, Floats]:
         """What `heston_fourier.integrate` gives, for every option, in the order first given."""
         total_vols = np.empty(self._rank.size)
@@ -95,3 +96,40 @@ def price_from_gap(
     intrinsic = np.maximum(sign * (forward - strike), 0.0)
     price: Floats = np.maximum(control + np.sqrt(forward * strike) * gap, intrinsic)
     return price
+
+
+def forward_greeks(
+    sign: Floats | float,
+    forward: Floats | float,
+    strike: Floats,
+    total_vol: Floats | float,
+    sums: Floats,
+) -> Floats:
+    """Undiscounted P, F dP/dF, F^2 d2P/dF2 and dP/dv0, from the integrals WITH_GREEKS."""
+    control = black_greeks(sign, forward=forward, strike=strike, t=1.0, vol=total_vol)
+    rows: Floats = np.sqrt(forward * strike) * sums
+    rows[0] = price_from_gap(sign, forward, strike, total_vol, sums[0])
+    rows[1] += forward * control.delta
+    rows[2] += forward * forward * control.gamma
+    return rows
+
+
+def vanilla_values(
+    model: Heston,
+    sign: Floats,
+    spot: Floats,
+    strike: Floats,
+    t: Floats,
+    rate: Floats,
+    drift: Floats,
+) -> Floats:
+    """Rows of price, delta, gamma, derivative by v0 and theta, for columns with t > 0."""
+    bumped = t * np.array([[1.0], [1 - 1e-4], [1 + 1e-4]])
+    forward = spot * np.exp(drift * bumped)
+    sign, strike = np.tile(sign, 3), np.tile(strike, 3)
+    chain = Chain(np.log(strike / forward.ravel()), bumped.ravel())
+    rows = forward_greeks(sign, forward.ravel(), strike, *chain.integrate(model, WITH_GREEKS))
+    (price, sooner, later), delta, gamma, by_v0 = rows.reshape(4, 3, -1) * np.exp(-rate * bumped)
+    return np.array(
+        [price, delta[0] / spot, gamma[0] / spot**2, by_v0[0], (sooner - later) / (2e-4 * t)]
+    )

@@ -26,7 +26,7 @@ _LANES = 256
 _MAX_STEPS = 60
 _LAST_STEP = 1e-4  # convergence is quartic, so a step this small leaves only rounding error
 _ROUNDING = 4e-16
-_SMALLEST_VALUE = 1e-290
+_SMALLEST_VALUE = 1e-305
 
 # a / (y w) in w = 1 / sqrt(1 + y / 4), where y = ln(1 + a / (n(a) - a N(-a))); Chebyshev fit
 _BACHELIER = (
@@ -162,7 +162,7 @@ def _guess(lanes: int, work: Floats) -> None:
         x, target, cap = max(work[_X + i], 1e-100), work[_TARGET + i], work[_CAP + i]
         near_cap |= target < 0.0
         gap = x if x < 1e-4 else 1.0 / cap - cap  # |F - K| / sqrt(F K)
-        y = log1p(gap / abs(target))
+        y = log1p(min(gap / abs(target), 1e305))
         w = 1.0 / math.sqrt(1.0 + 0.25 * y)
         s = x / (y * w * polynomial(w, _BACHELIER))
         # From a normal vol to a lognormal one; the s^2 term is Hagan's.
