@@ -1,4 +1,4 @@
-"""The markets and their months, as every later stage asks for them."""
+# The markets and their months, as every later stage asks for them.
 
 from volflow.app.markets import SAMPLE_CHAINS, find_markets, month_names
 
