@@ -38,3 +38,12 @@ treasury: [] # files of Treasury par yields; by default any in data/ with "treas
 dividends: [] # files with ex_date and amount; by default a market's own dividends.csv
 interest_rate: null # a flat rate to expect in place of a Treasury curve, as a decimal
 dividend_yield: null # used only on days with no call and put at one strike
+
+# Smiles and surfaces, for every day of every market.
+surfaces:
+  smoothing: 1.0 # the weight on a smooth density; more gives up quotes for it
+  sabr_beta: 1.0 # held fixed in SABR fits
+  grid: # of grid.parquet, which the forecasts read
+    tenor_days: [7, 14, 30, 45, 60, 91, 182, 365, 730]
+    moneyness: [0.8, 0.85, 0.9, 0.925, 0.95, 0.975, 1.0, 1.025, 1.05, 1.1, 1.15, 1.2] # K / F
+  comparison_days: {quick: 5, full: 60} # on which all models, Heston too, are scored side by side

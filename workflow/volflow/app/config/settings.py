@@ -9,6 +9,7 @@ from pydantic import NonNegativeInt, ValidationError
 from pydantic_core import ErrorDetails
 
 from volflow.app.config.market import MarketsSettings
+from volflow.app.config.surfaces import Surfaces
 from volflow.app.layout import DEFAULT_CONFIG
 from volflow.core.errors import InputError
 
@@ -17,6 +18,7 @@ class Settings(MarketsSettings):
     seed: NonNegativeInt
     preset: Literal["quick", "full"]
     device: Literal["auto", "cpu", "cuda"]
+    surfaces: Surfaces
 
 
 def load_settings(overrides: Mapping[str, Any], folder: Path = Path()) -> Settings:
