@@ -1,0 +1,106 @@
+"""The functions that a regression combines: splines for a few inputs, polynomials for more."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import reduce
+from itertools import combinations_with_replacement
+
+import numpy as np
+from numpy.polynomial import legendre
+from scipy.interpolate import BSpline
+
+from volflow.core.arrays import Floats, Integers
+
+_DEGREE = 3
+_EVEN_SHARE = 0.3  # knots follow the data, but this share is spread evenly to serve the tails
+
+
+class Basis(ABC):
+    """Each function is a product of one-dimensional ones, on inputs between -1 and 1."""
+
+    @property
+    @abstractmethod
+    def choices(self) -> Integers:
+        """Which one-dimensional function each product takes: (input, function)."""
+
+    @abstractmethod
+    def factors(self, axis: int, points: Floats, derivative: int) -> Floats:
+        """The one-dimensional functions of one input: (row, function)."""
+
+    @abstractmethod
+    def roughness(self) -> Floats:
+        """The penalty on coefficients c is c @ roughness @ c."""
+
+    def __call__(self, inputs: Floats, along: int | None = None) -> Floats:
+        """Every function at every row, or their derivatives by the input `along`."""
+        columns = (
+            self.factors(axis, inputs[:, axis], int(axis == along))[:, chosen]
+            for axis, chosen in enumerate(self.choices)
+        )
+        return reduce(np.multiply, columns)
+
+
+@dataclass(frozen=True)
+class Polynomials(Basis):
+    """Legendre polynomials up to a total degree."""
+
+    inputs: int
+    degree: int
+
+    @property
+    def choices(self) -> Integers:
+        terms = combinations_with_replacement(range(self.inputs + 1), self.degree)
+        return np.array([np.bincount(term, minlength=self.inputs + 1)[1:] for term in terms]).T
+
+    def factors(self, axis: int, points: Floats, derivative: int) -> Floats:
+        coefficients = legendre.legder(np.eye(self.degree + 1), derivative)
+        return np.asarray(legendre.legvander(points, self.degree - derivative) @ coefficients)
+
+    def roughness(self) -> Floats:
+        degrees = self.choices.sum(0)
+        return np.diag((degrees * (degrees - 1.0)) ** 2)
+
+
+@dataclass(frozen=True)
+class Splines(Basis):
+    """A grid of cubic B-splines, with a penalty on their bends (Eilers and Marx 1996)."""
+
+    knots: tuple[Floats, ...]
+    """For each input, rising from -1 to 1."""
+
+    @classmethod
+    def over(cls, inputs: Floats, intervals: tuple[int, ...]) -> "Splines":
+        knots = []
+        for column, count in zip(inputs.T, intervals, strict=True):
+            points = np.unique(np.append(column, [-1.0, 1.0]))
+            ranks = (1 - _EVEN_SHARE) * np.linspace(-1, 1, len(points)) + _EVEN_SHARE * points
+            knots.append(np.interp(np.linspace(-1, 1, count + 1), ranks, points))
+        return cls(tuple(knots))
+
+    @property
+    def choices(self) -> Integers:
+        sizes = [len(knots) + _DEGREE - 1 for knots in self.knots]
+        return np.indices(sizes).reshape(len(sizes), -1)
+
+    def factors(self, axis: int, points: Floats, derivative: int) -> Floats:
+        knots = self._padded(axis)
+        return np.asarray(BSpline(knots, np.eye(len(knots) - 4), _DEGREE)(points, derivative))
+
+    def roughness(self) -> Floats:
+        sizes = self.choices.max(1) + 1
+        blocks = []
+        for axis in range(len(sizes)):
+            factors = [np.eye(size) for size in sizes]
+            factors[axis] = self._bends(axis)
+            blocks.append(reduce(np.kron, factors))
+        differences = np.vstack(blocks)
+        return np.asarray(differences.T @ differences)
+
+    def _padded(self, axis: int) -> Floats:
+        return np.pad(self.knots[axis], _DEGREE, mode="edge")
+
+    def _bends(self, axis: int) -> Floats:
+        """Changes in the slope of the control polygon. A straight line has none."""
+        centres = np.convolve(self._padded(axis)[1:-1], np.ones(_DEGREE) / _DEGREE, "valid")
+        slopes = np.diff(np.eye(len(centres)), axis=0) / np.diff(centres)[:, None]
+        return np.asarray(np.diff(slopes, axis=0))

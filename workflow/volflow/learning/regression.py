@@ -1,0 +1,89 @@
+"""Regression on values and, if they are given, their gradients (Huge and Savine 2020).
+
+Each label is weighted by the inverse of the noise around it, which also settles how much a
+gradient counts beside a value. The smoothing penalty is chosen by Mallows' Cp.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import eigh
+
+from volflow.core.arrays import Floats
+from volflow.learning.bases import Basis, Polynomials, Splines
+from volflow.learning.neighbours import local_noise
+
+_PENALTIES = np.logspace(-7, 3, 41)
+_MOST_POLYNOMIALS = 300
+
+
+@dataclass(frozen=True)
+class Regression:
+    """Beyond the range of its training inputs it goes on in a straight line."""
+
+    centre: Floats
+    radius: Floats
+    basis: Basis
+    coefficients: Floats
+
+    def __call__(self, inputs: Floats) -> tuple[Floats, Floats]:
+        """Values and gradients."""
+        scaled = (inputs - self.centre) / self.radius
+        inside = scaled.clip(-1, 1)
+        slopes = [self.basis(inside, axis) @ self.coefficients for axis in range(inside.shape[1])]
+        gradients = np.stack(slopes, axis=1)
+        values = self.basis(inside) @ self.coefficients + ((scaled - inside) * gradients).sum(1)
+        return values, gradients / self.radius
+
+
+def fit_regression(
+    inputs: Floats,
+    values: Floats,
+    gradients: Floats | None = None,
+    *,
+    degree: int | None = None,
+    noise_left: float = 1.0,
+) -> Regression:
+    """On polynomials of `degree`. By default, on splines for one or two inputs.
+
+    `noise_left` is the share of the labels' noise that does not cancel between neighbours: one for
+    independent labels, and less for quasi-random ones, which need less smoothing.
+    """
+    low, high = inputs.min(0), inputs.max(0)
+    centre, radius = (high + low) / 2, np.where(high > low, (high - low) / 2, 1.0)
+    scaled = (inputs - centre) / radius
+    basis = _default_basis(scaled) if degree is None else Polynomials(inputs.shape[1], degree)
+    labels = values[:, None] if gradients is None else np.column_stack([values, gradients * radius])
+
+    weights = local_noise(scaled, labels) ** -0.5
+    roughness = basis.roughness()
+    gram, moments = np.zeros_like(roughness), np.zeros(len(roughness))
+    for column, (label, weight) in enumerate(zip(labels.T, weights.T, strict=True)):
+        design = basis(scaled, column - 1 if column else None) * weight[:, None]
+        gram += design.T @ design
+        moments += design.T @ (label * weight)
+    return Regression(centre, radius, basis, _smooth(gram, moments, roughness, noise_left))
+
+
+def _default_basis(inputs: Floats) -> Basis:
+    rows, width = inputs.shape
+    if width == 1:
+        return Splines.over(inputs, (math.ceil(5 * rows**0.25),))
+    if width == 2:
+        return Splines.over(inputs, (math.ceil(1.5 * rows**0.25), math.ceil(0.5 * rows**0.25)))
+    most = min(_MOST_POLYNOMIALS, rows // 4)
+    degree = max((n for n in range(1, 8) if math.comb(width + n, n) <= most), default=1)
+    return Polynomials(width, degree)
+
+
+def _smooth(gram: Floats, moments: Floats, roughness: Floats, noise: float) -> Floats:
+    """One basis makes both matrices diagonal, so that every penalty can be tried at no cost."""
+    roughness = roughness * gram.trace() / max(roughness.trace(), 1e-300)
+    ridge = 1e-13 * gram.trace() * np.eye(len(gram))
+    shares, vectors = eigh(gram + ridge, gram + ridge + roughness)
+    shares, projections = shares.clip(0, 1), vectors.T @ moments
+    gains = 1 / (shares + _PENALTIES[:, None] * (1 - shares))
+    explained = (gains * (2 - shares * gains)) @ projections**2
+    best = np.argmax(explained - 2 * noise * (gains @ shares))
+    return np.asarray(vectors @ (gains[best] * projections))

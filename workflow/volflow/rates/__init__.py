@@ -1,0 +1,1 @@
+"""Interest-rate products by Monte Carlo with adjoints, and differential learning on top of it."""

@@ -1,0 +1,1 @@
+"""Term-structure models: each turns Gaussians into states, bond prices and discounting."""

@@ -1,0 +1,208 @@
+"""The Monte Carlo loop that joins any product to any model, and its adjoint."""
+
+import copy
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from volflow.core.arrays import Floats
+from volflow.core.errors import InputError
+from volflow.rates.models.model import Model
+from volflow.rates.pricing.generators import Generator
+from volflow.rates.pricing.jumps import Jumps, smoothed_survival, surviving_shock
+from volflow.rates.products.bonds import Bonds
+from volflow.rates.products.product import Event, Observation, Product
+
+_REPLICATES = 16  # independent sets of Sobol points, whose spread gives the error
+_BATCH_DRAWS, _BATCH_GAUSSIANS = 2048, 2**21  # a batch's tape stays near the cache
+
+
+class Estimate(NamedTuple):
+    price: float
+    error: float
+    """One standard error."""
+
+
+class Risk(NamedTuple):
+    price: float
+    error: float
+    sensitivities: dict[str, Tensor]
+    """By `state`, `curve.zero_rates` and each parameter of the model, in their own shapes."""
+
+
+@dataclass(frozen=True)
+class Engine:
+    model: Model
+    generator: Generator = field(default_factory=Generator)
+    jumps: Jumps = "conditioning"
+
+    def named(self, *labels: str | int) -> "Engine":
+        """The same engine, on independent paths."""
+        return Engine(self.model, self.generator.named(*labels), self.jumps)
+
+    def price(self, product: Product, pairs: int = 2**14) -> Estimate:
+        """Today's price from about so many antithetic pairs of paths."""
+        run = math.ceil(pairs / _REPLICATES)
+        states = self.model.today().expand(_REPLICATES, -1)
+        return estimate(self.values(product, states, run))
+
+    def risk(self, product: Product, pairs: int = 2**14) -> Risk:
+        """The same price, and its sensitivity to everything in the model from one backward pass."""
+        model = copy.deepcopy(self.model).requires_grad_()
+        engine, events = Engine(model, self.generator, self.jumps), product.events()
+        run = math.ceil(pairs / _REPLICATES)
+        payoffs = []
+        for draws, gaussians in engine._batches(events, 0.0, run * _REPLICATES, run):
+            states = model.today().expand(len(draws), -1)
+            batch = engine._payoffs(product, events, 0.0, states, gaussians)
+            (batch.sum() / (run * _REPLICATES)).backward()
+            payoffs.append(batch.detach())
+        sensitivities = {
+            name: torch.zeros_like(leaf) if leaf.grad is None else leaf.grad
+            for name, leaf in model.named_parameters()
+        }
+        return Risk(*estimate(torch.cat(payoffs).reshape(-1, run).mean(1)), sensitivities)
+
+    def values(self, product: Product, states: Tensor, pairs: int, time: float = 0.0) -> Tensor:
+        """The mean payoff of so many antithetic pairs from each state at `time`."""
+        events, totals = product.events(), states.new_zeros(len(states))
+        with torch.no_grad():
+            for owners, gaussians in self._batches_by_state(events, time, len(states), pairs):
+                payoffs = self._payoffs(product, events, time, states[owners], gaussians)
+                totals.index_add_(0, owners, payoffs)
+        return totals / pairs
+
+    def differentials(
+        self, product: Product, states: Tensor, pairs: int = 1, time: float = 0.0
+    ) -> tuple[Tensor, Tensor]:
+        """`values`, and the gradient of each by its state.
+
+        With one pair each, the states share one set of Sobol points: put neighbours side by side.
+        """
+        events = product.events()
+        totals, gradients = states.new_zeros(len(states)), torch.zeros_like(states)
+        for owners, gaussians in self._batches_by_state(events, time, len(states), pairs):
+            starts = states[owners].detach().requires_grad_()
+            payoffs = self._payoffs(product, events, time, starts, gaussians)
+            totals.index_add_(0, owners, payoffs.detach())
+            gradients.index_add_(0, owners, torch.autograd.grad(payoffs.sum(), starts)[0])
+        return totals / pairs, gradients / pairs
+
+    def scenario(
+        self, events: Sequence[Event], states: Tensor, time: float = 0.0
+    ) -> list[Observation]:
+        """One pair of paths from each state: the first paths of all, and then their twins."""
+        count, steps = len(states), self._steps(events, time)
+        gaussians = self.generator.pairs(steps, self.model.drivers, range(count), count)
+        return list(self._simulate(events, time, states, gaussians))
+
+    def _steps(self, events: Sequence[Event], time: float) -> Floats:
+        dates = [event.time for event in events]
+        if not dates or dates[0] < time or any(a >= b for a, b in pairwise(dates)):
+            raise InputError(
+                f"a product's dates must rise from {time:g}, and these do not: {dates}"
+            )
+        spans = [span for span in np.diff([time, *dates]) if span > 0]
+        counts = np.array([self.model.steps(span) for span in spans], dtype=np.int64)
+        return np.repeat(spans / counts, counts)
+
+    def _batches(
+        self, events: Sequence[Event], time: float, count: int, run: int
+    ) -> Iterator[tuple[range, Tensor]]:
+        steps, drivers = self._steps(events, time), self.model.drivers
+        size = max(1, min(_BATCH_DRAWS, _BATCH_GAUSSIANS // (len(steps) * drivers + 1)))
+        for first in range(0, count, size):
+            draws = range(first, min(first + size, count))
+            yield draws, self.generator.pairs(steps, drivers, draws, run)
+
+    def _batches_by_state(
+        self, events: Sequence[Event], time: float, states: int, pairs: int
+    ) -> Iterator[tuple[Tensor, Tensor]]:
+        run = states if pairs == 1 else pairs
+        for draws, gaussians in self._batches(events, time, states * pairs, run):
+            yield torch.arange(draws.start, draws.stop) // pairs, gaussians
+
+    def _payoffs(
+        self,
+        product: Product,
+        events: Sequence[Event],
+        time: float,
+        states: Tensor,
+        gaussians: Tensor,
+    ) -> Tensor:
+        """The discounted cash flows of each pair of paths."""
+        scenario = list(self._simulate(events, time, states, gaussians))
+        return present_value(product, scenario).reshape(2, -1).mean(0)
+
+    def _simulate(
+        self, events: Sequence[Event], time: float, states: Tensor, gaussians: Tensor
+    ) -> Iterator[Observation]:
+        model, horizon, states = self.model, events[-1].time, states.repeat(2, 1)
+        log_discount, alive = states.new_zeros(len(states)), states.new_ones(len(states))
+        for event in events:
+            margin = event.survives_if
+            if event.time > time:
+                count = model.steps(event.time - time)
+                draws, gaussians = gaussians[:count], gaussians[count:]
+                move = _Move(model, time, event.time, states, horizon)
+                if margin and margin.sign_changes and self.jumps == "conditioning":
+                    states, discounting, chance = move.surviving(draws, margin)
+                    alive, margin = alive * chance, None
+                else:
+                    states, discounting = move.free(draws)
+                time, log_discount = event.time, log_discount + discounting
+            if margin:
+                value = margin.value(model, time, states)
+                alive = alive * smoothed_survival(value, event.band, self.jumps)
+            values = [
+                value if bonds is margin else bonds.value(model, time, states)
+                for bonds in event.observes
+            ]
+            variances = model.variances(states)
+            yield Observation(time, values, states, variances, log_discount.exp(), alive)
+
+
+class _Move(NamedTuple):
+    """From one event to the next."""
+
+    model: Model
+    start: float
+    end: float
+    states: Tensor
+    horizon: float
+
+    def free(self, gaussians: Tensor) -> tuple[Tensor, Tensor]:
+        return self.model.advance(self.start, self.end, self.states, gaussians, self.horizon)
+
+    def surviving(self, gaussians: Tensor, margin: Bonds) -> tuple[Tensor, Tensor, Tensor]:
+        """The move given that `margin` ends above zero, and the chance that it does."""
+        intercept, loadings = self.model.bond_terms(self.end, margin.maturities)
+        exposure = ((margin.amounts * intercept.exp()) @ loadings).detach()
+        direction = self.model.rate_direction(exposure).unsqueeze(1) / math.sqrt(len(gaussians))
+        shock = (gaussians.sum(0) * direction).sum(0)
+        states, discounting = self.free(gaussians)
+        states_above, discounting_above = self.free(gaussians + direction)
+        slopes = states_above - states
+        unshocked = torch.addmm(intercept, states - shock.unsqueeze(1) * slopes, loadings.T)
+        moved, chance = surviving_shock(shock, unshocked, slopes @ loadings.T, margin.amounts)
+        shift = moved - shock
+        states = states + shift.unsqueeze(1) * slopes
+        return states, torch.lerp(discounting, discounting_above, shift), chance
+
+
+def present_value(product: Product, scenario: Sequence[Observation]) -> Tensor:
+    """On each path."""
+    by_date = {seen.time: seen for seen in scenario}
+    flows = product.cash_flows(scenario).items()
+    return torch.stack([by_date[t].discount * by_date[t].alive * flow for t, flow in flows]).sum(0)
+
+
+def estimate(replicates: Tensor) -> Estimate:
+    """From independent, unbiased values."""
+    return Estimate(replicates.mean().item(), replicates.std().item() / math.sqrt(len(replicates)))
