@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from volflow.market.calendar import OPENING, closing_time, years_between
+from volflow.market.calendar import last_session
 from volflow.market.dividends import dividends_after, read_dividends
 from volflow.market.months import DayCarry
 from volflow.market.tabular.dated import DatedReading
@@ -35,11 +35,9 @@ class CarrySources:
         paid = {ex: cash for one in fetched for ex, cash in (one["dividends"] or {}).items()}
         listed = self._dividends or {date.fromisoformat(ex): cash for ex, cash in paid.items()}
         if due := dividends_after(day, listed):
-            ex_dates = np.array([ex for ex, _ in due], "datetime64[s]")
-            times = years_between(
-                closing_time(np.array([day], "datetime64[s]")), ex_dates + OPENING
-            )
-            known["dividends"] = list(zip(times.tolist(), (cash for _, cash in due), strict=True))
+            eves = np.array([ex - timedelta(1) for ex, _ in due], "datetime64[s]")
+            last_chances = np.datetime_as_string(last_session(eves), "D").tolist()
+            known["dividends"] = list(zip(last_chances, (cash for _, cash in due), strict=True))
 
         if fetched and (
             missing := set.intersection(*(set(c["missing_expiries"]) for c in fetched))

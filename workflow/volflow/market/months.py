@@ -28,8 +28,8 @@ class DayCarry(TypedDict):
 
     times: NotRequired[list[float]]
     zero_rates: NotRequired[list[float]]
-    dividends: NotRequired[list[tuple[float, float]]]
-    """Years from the day's close to each ex-date's open, and the cash amount."""
+    dividends: NotRequired[list[tuple[str, float]]]
+    """The last session before each ex-date, and the cash amount."""
     missing_expiries: NotRequired[list[str]]
     """Listed by Yahoo, but not obtained."""
 

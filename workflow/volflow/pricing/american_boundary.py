@@ -1,7 +1,7 @@
 """The early-exercise premium of a put with one exercise boundary, for a strike of 1.
 
-The method is that of Andersen, Lake and Offengenden (2016): the boundary is a fixed point of the
-value-matching equation, collocated at Chebyshev points in the root of time, and the premium is an
+The method is that of Andersen, Lake and Offengenden (2016): the boundary is the fixed point of an
+integral equation, collocated at Chebyshev points in the root of time, and the premium is an
 integral along it. Here both integrals run over an angle, lag = t sin^2, which removes the square
 root at either end. Every node then has a fixed place relative to t, so that interpolating the
 boundary is one matrix product, and all the nodes of an option go through vector lanes together.
@@ -21,6 +21,7 @@ from volflow.numerics.elementary import exp, log
 from volflow.numerics.normal import normal_cdf, normal_pdf
 
 _MOST_ITERATIONS = 200
+_MOST_DRIFT = 0.55
 
 
 class Rule(NamedTuple):
@@ -135,9 +136,11 @@ def _solve_boundary(
         cash_weight[k] = exp(-r * t * rule.lag[k]) * (1.0 if at_expiry else r * t * rule.weight[k])
         asset_weight[k] = exp(-q * t * rule.lag[k]) * (1.0 if at_expiry else q * t * rule.weight[k])
         per_root[k] = 1.0 / (root_t * rule.root_lag[k])
-    # A shift of the boundary, in units of vol, moves the premium by about this much.
-    leverage = max(r, abs(q)) * root_t
-    pasting, per_vol = abs(drift) < 1.0 * root_t, 1.0 / vol
+    per_vol, half_vol = 1.0 / vol, 0.5 * vol * root_t
+    # Smooth pasting converges in a few steps, but oscillates once the drift outweighs the vol.
+    pasting = abs(drift) < _MOST_DRIFT * root_t
+    # A step of the boundary, in units of vol, leaves about this much error in the premium.
+    leverage = max(r, abs(q)) * root_t * (0.1 if pasting else 1.0)
 
     for _ in range(_MOST_ITERATIONS):
         _interpolate(rule, depth, below)
@@ -147,15 +150,18 @@ def _solve_boundary(
             below[(i + 1) * run - 1] = 0.0
             rise[(i + 1) * run - 1] += log_limit / vol
         for k in range(size):
-            d = (rise[k] + math.sqrt(abs(below[k])) + drift * rule.lag[k]) * per_root[k]
-            half = 0.5 * vol * root_t * rule.root_lag[k]
-            if pasting:
-                slope = per_root[k] * per_vol
-                cash[k] = cash_weight[k] * slope * normal_pdf(d - half)
-                asset[k] = asset_weight[k] * (slope * normal_pdf(d + half) + normal_cdf(d + half))
-            else:
-                cash[k] = cash_weight[k] * normal_cdf(d - half)
-                asset[k] = asset_weight[k] * normal_cdf(d + half)
+            rise[k] = (rise[k] + math.sqrt(abs(below[k])) + drift * rule.lag[k]) * per_root[k]
+        if pasting:
+            for k in range(size):
+                half, slope = half_vol * rule.root_lag[k], per_root[k] * per_vol
+                cash[k] = cash_weight[k] * slope * normal_pdf(rise[k] - half)
+                d = rise[k] + half
+                asset[k] = asset_weight[k] * (slope * normal_pdf(d) + normal_cdf(d))
+        else:
+            for k in range(size):
+                half = half_vol * rule.root_lag[k]
+                cash[k] = cash_weight[k] * normal_cdf(rise[k] - half)
+                asset[k] = asset_weight[k] * normal_cdf(rise[k] + half)
         for i in range(depth.size):
             numerator = denominator = 1e-300
             for k in range(i * run, (i + 1) * run):

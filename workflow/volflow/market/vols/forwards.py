@@ -19,6 +19,9 @@ from volflow.market.vols.slices import Slices
 _STEPS = {"european": 3, "american": 6}
 _FORWARD_BUMP, _RATE_BUMP = 1e-4, 1e-3
 _LARGEST_RATE_STEP = 0.03
+# Neighbouring mids err together, and early exercise is only modelled, so a regression overrates
+# the precision of its slope.
+_TRUST = {"european": 1 / 2**2, "american": 1 / 5**2}
 _FRESHER_THAN_SPOT = 10 / 365  # so near a forward is a better guide to the spot than a stale print
 
 
@@ -48,8 +51,9 @@ def solve_forwards(
     forward, rate = np.where(by_parity, pairs.rough_forward, np.nan), prior.copy()
     american_day = np.bincount(slices.day, slices.american) > 0
     steps = np.where(american_day, _STEPS["american"], _STEPS["european"])[slices.day]
+    trust = np.where(slices.american, _TRUST["american"], _TRUST["european"])
 
-    for step in range(steps.max()):
+    for step in range(steps.max(initial=0)):
         carry, _, pinned = _carry(model, forward, rate)
         misses = _misses(model, pairs, carry)
         by_forward = misses - _misses(model, pairs, _bumped(carry, pinned, slices.t, forward=True))
@@ -57,15 +61,16 @@ def solve_forwards(
         by_forward /= _FORWARD_BUMP * forward[:, None]
         evidence = weigh(misses, by_forward, by_rate / _RATE_BUMP, pairs.noise)
 
-        score = evidence.rate_score + evidence.rate_precision * (rate - prior)
+        precision = trust * evidence.rate_precision
+        score = trust * evidence.rate_score + precision * (rate - prior)
         change = prior - rate
         for day, members in enumerate(slices.days()):
             change[members] += pool_rates(
-                slices.t[members], evidence.rate_precision[members], score[members], anchored[day]
+                slices.t[members], precision[members], score[members], anchored[day]
             )
-        if slices.american.any():
-            limited = np.clip(change, -_LARGEST_RATE_STEP, _LARGEST_RATE_STEP)
-            change = np.where(american_day[slices.day], limited, change)
+        # Deep American puts look like European ones at a negative rate: a second, false solution.
+        bounded = np.clip(change, np.minimum(prior, 0) - rate, _LARGEST_RATE_STEP)
+        change = np.where(slices.american, bounded, change)
         moved = forward + evidence.forward_step + evidence.forward_per_rate * change
         rate = np.where(step < steps, rate + change, rate)
         forward = np.where((step < steps) & (moved > 0), moved, forward)
@@ -140,10 +145,11 @@ def _carry(model: QuoteModel, forward: Floats, rate: Floats) -> tuple[Carry, Flo
         leak = np.log(worth[0] / worth[last]) / max(t[last] - t[0], 0.1)
         spot[members] = worth[0] * np.exp(max(leak, 0) * t[0])
         pinned[first] = True
-    with np.errstate(invalid="ignore"):
-        implied = np.log((spot - cash) / prepaid) / slices.t
+    # A projected dividend counts only as far as the forward shows it.
+    shown = np.clip(np.nan_to_num(spot - prepaid) / np.maximum(cash, 1e-300), 0, 1)
+    implied = np.log((spot - shown * cash) / prepaid) / slices.t
     dividend_yield = np.where(slices.on_futures, rate, np.nan_to_num(implied))
-    return Carry(forward, rate, dividend_yield), spot, pinned
+    return Carry(forward, rate, dividend_yield, shown), spot, pinned
 
 
 def _fill_gaps(
@@ -153,13 +159,13 @@ def _fill_gaps(
     slices = model.slices
     if not np.isnan(forward).any():
         return
-    carry, spot, _ = _carry(model, forward, rate)
+    _, spot, _ = _carry(model, forward, rate)
     cash = model.dividends_due(rate)
     for day, members in enumerate(slices.days()):
         gaps: Integers = members[np.isnan(forward[members]) & ~slices.on_futures[members]]
         priced, t = members[forward[members] > 0], slices.t[gaps]
         if len(priced):
-            leaks = (carry.dividend_yield * slices.t)[priced]
+            leaks = (np.log((spot - cash) / forward) + rate * slices.t)[priced]
             leak = np.interp(t, np.append(0, slices.t[priced]), np.append(0, leaks))
             horizon = slices.t[priced[-1]]
             leak += np.maximum(t - horizon, 0) * leaks[-1] / max(horizon, 0.25)

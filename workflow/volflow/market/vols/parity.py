@@ -14,7 +14,7 @@ _PAIRS = 32
 _REACH = {"european": 3.0, "american": 1.5}  # in standard deviations from the forward
 _NEAREST = 7
 _TRADE_NOISE = 0.02  # of the straddle, in place of a spread
-_LEAST_SCATTER = 0.2  # of a half spread: the errors of neighbouring mids are not independent
+_LEAST_SCATTER = 0.3  # in half spreads: a miss that rounding to ticks explains is no outlier
 _TUKEY = 4.685
 
 
@@ -68,7 +68,7 @@ def weigh(misses: Floats, by_forward: Floats, by_rate: Floats, noise: Floats) ->
     """
     usable = np.isfinite(misses + by_forward + by_rate) & (by_forward > 0.1)
     # In units of the forward, the model is a straight line.
-    y, x, sigma = (np.where(usable, v / by_forward, np.nan) for v in (misses, by_rate, noise))
+    y, x, sigma = np.array([misses, by_rate, noise]) / np.where(usable, by_forward, np.nan)
     with np.errstate(divide="ignore", invalid="ignore"):
         slopes = (y[:, :, None] - y[:, None, :]) / (x[:, :, None] - x[:, None, :])
     slope = np.nan_to_num(median(median(np.where(np.isfinite(slopes), slopes, np.nan))))
@@ -85,7 +85,11 @@ def weigh(misses: Floats, by_forward: Floats, by_rate: Floats, noise: Floats) ->
         centred = x - mean_x[:, None]
         precision, score = (weight * centred**2).sum(axis=1), (weight * centred * y).sum(axis=1)
         errors = y - mean_y[:, None] - (score / (precision + 1e-6))[:, None] * centred
-    return Evidence(precision, score, mean_y, -mean_x)
+    # A line goes through any two pairs, so a few that agree prove little.
+    freedom = np.maximum(np.count_nonzero(weight, axis=1) - 2, 0)
+    variance = (weight * np.nan_to_num(errors) ** 2).sum(axis=1) / np.maximum(freedom, 1)
+    variance += 1e-3 + 1 / (1 + freedom) ** 3
+    return Evidence(precision / variance, score / variance, mean_y, -mean_x)
 
 
 def median(values: Floats) -> Floats:

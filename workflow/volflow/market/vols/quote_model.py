@@ -1,15 +1,20 @@
 """From a quote's price to its vol and back, under its own exercise style."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from volflow.core.arrays import Floats, Integers
 from volflow.market.months import DayCarry
 from volflow.market.vols.slices import Slices
+from volflow.pricing.american import american_price, method_for
+from volflow.pricing.american_vol import solve_american_vol
 from volflow.pricing.black import black_price
 from volflow.pricing.implied_vol import ImpliedVols, solve_implied_vol
+
+_YEAR = np.timedelta64(365, "D")
 
 
 @dataclass(frozen=True)
@@ -19,23 +24,51 @@ class Carry:
     forward: Floats
     rate: Floats
     dividend_yield: Floats
-    """What known cash dividends leave unexplained: other dividends, and the cost of borrowing."""
+    """What the known cash dividends leave unexplained: others, and the cost of borrowing."""
+    cash_share: Floats
+    """How much of the known cash dividends to count."""
 
 
 class QuoteModel:
+    """Each method takes positions in `slices`, and a value for each of them."""
+
     def __init__(self, slices: Slices, known: Mapping[str, DayCarry]) -> None:
         self.slices = slices
+        self._dividends: dict[int, Floats] = {}
+        for date, members in zip(slices.dates, slices.days(), strict=True):
+            if listed := known.get(date, {}).get("dividends"):
+                eves = np.array([eve for eve, _ in listed], "datetime64[s]")
+                cash = np.array([amount for _, amount in listed])
+                for i in members[slices.expiry[members] > eves[0]].tolist():
+                    # The holder of a call must decide by the last close before the ex-date.
+                    times = np.maximum(slices.t[i] - (slices.expiry[i] - eves) / _YEAR, 0)
+                    self._dividends[i] = np.column_stack([times, cash])[eves < slices.expiry[i]]
 
     def dividends_due(self, rate: Floats) -> Floats:
-        return np.zeros(len(rate))
+        """For each slice, the present value of the known dividends before it expires."""
+        values = np.zeros(len(rate))
+        for i, dividends in self._dividends.items():
+            values[i] = dividends[:, 1] @ np.exp(-rate[i] * dividends[:, 0])
+        return values
 
     def vols(self, rows: Integers, price: Floats, carry: Carry) -> ImpliedVols:
-        return solve_implied_vol(self.slices.sign[rows], price=price, **self._terms(rows, carry))
+        sign = self.slices.sign[rows]
+        solved = solve_implied_vol(sign, price=price, **self._european(rows, carry))
+        for part, terms, dividends in self._american(rows, carry):
+            method = method_for("default", dividends)
+            solved.vol[part], solved.code[part] = solve_american_vol(
+                sign[part], price[part], terms, method
+            )
+        return solved
 
     def prices(self, rows: Integers, vol: Floats, carry: Carry) -> Floats:
-        return np.asarray(black_price(self.slices.sign[rows], vol=vol, **self._terms(rows, carry)))
+        sign = self.slices.sign[rows]
+        prices: Floats = black_price(sign, vol=vol, **self._european(rows, carry))
+        for part, terms, dividends in self._american(rows, carry):
+            prices[part] = american_price(sign[part], vol=vol[part], dividends=dividends, **terms)
+        return prices
 
-    def _terms(self, rows: Integers, carry: Carry) -> dict[str, Floats]:
+    def _european(self, rows: Integers, carry: Carry) -> dict[str, Floats]:
         slices, owner = self.slices, self.slices.slice_of[rows]
         return {
             "forward": carry.forward[owner] * slices.spot_shift[rows],
@@ -43,3 +76,27 @@ class QuoteModel:
             "t": slices.t[owner],
             "discount": np.exp(-carry.rate * slices.t)[owner],
         }
+
+    def _american(
+        self, rows: Integers, carry: Carry
+    ) -> Iterator[tuple[Integers, dict[str, Any], Floats]]:
+        """Groups of American rows that share their cash dividends, with their pricer's terms."""
+        slices, owners = self.slices, self.slices.slice_of[rows]
+        if not len(american := np.flatnonzero(slices.american[owners])):
+            return
+        # The spot that leads to the forward: a printed one may be older than the quotes.
+        spot = carry.forward * np.exp((carry.dividend_yield - carry.rate) * slices.t)
+        cash = carry.cash_share * self.dividends_due(carry.rate)
+        groups = np.where(cash > 0, np.arange(len(cash)), -1)[owners[american]]
+        order = np.argsort(groups, kind="stable")
+        for part in np.split(american[order], np.flatnonzero(np.diff(groups[order])) + 1):
+            owner = owners[part]
+            terms = {
+                "spot": spot[owner] * slices.spot_shift[rows[part]] + cash[owner],
+                "strike": slices.strike[rows[part]],
+                "t": slices.t[owner],
+                "rate": carry.rate[owner],
+                "dividend_yield": carry.dividend_yield[owner],
+            }
+            listed = self._dividends[owner[0]] if cash[owner[0]] > 0 else np.empty((0, 2))
+            yield part, terms, listed * [1, carry.cash_share[owner[0]]]

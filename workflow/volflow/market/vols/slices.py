@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from volflow.core.arrays import Booleans, Floats, Integers
 from volflow.market.contracts import listed_terms
@@ -24,6 +25,7 @@ class Slices:
     # One value for each slice.
     day: Integers
     """Position in `dates`."""
+    expiry: NDArray[np.datetime64]
     t: Floats
     spot: Floats
     """The file's, or NaN."""
@@ -63,6 +65,7 @@ def slices_of(kept: pd.DataFrame, trades: bool) -> Slices:
     return Slices(
         dates=[f"{date:%Y-%m-%d}" for date in dates],
         day=day[starts].astype(np.int64),
+        expiry=expiry[starts],
         t=kept["t"].to_numpy()[starts],
         spot=spot,
         american=(kept["exercise"].iloc[starts] == "american").to_numpy(),
