@@ -7,6 +7,7 @@ min_version("9.27")
 
 include: "workflow/rules/common.smk"
 include: "workflow/rules/market_files.smk"
+include: "workflow/rules/fetch.smk"
 include: "workflow/rules/market.smk"
 include: "workflow/rules/surface_settings.smk"
 include: "workflow/rules/surfaces.smk"

@@ -1,11 +1,14 @@
 # The markets and their months, as every later stage asks for them.
 
-from volflow.app.markets import SAMPLE_CHAINS, find_markets, month_names
+from volflow.app.markets import DATA, SAMPLE_CHAINS, find_markets, month_names
 
 try:
     MARKET = find_markets(SETTINGS)
 except VolflowError as error:
-    raise WorkflowError(str(error)) from None
+    # A stray file in data/ must not cost a day's snapshot.
+    if set(getattr(workflow.dag_settings, "targets", ())) != {"fetch"}:
+        raise WorkflowError(str(error)) from None
+    MARKET = {}
 
 MARKETS = list(MARKET)
 MARKET_DIR = "results/markets/{market}"

@@ -29,8 +29,8 @@ def build_index(
     underlying = market_underlying(named, chosen_underlying, market)
     files = [file for file, contents in staged.items() for _ in contents.pieces]
     pieces = [piece for contents in staged.values() for piece in contents.pieces]
+    require_usable_day(pieces, files, rules)
     verdicts = settle(pieces, rules)
-    require_usable_day(pieces, verdicts, files)
 
     by_month = defaultdict(list)
     names = months_of(np.array([piece.slot for piece in pieces]))

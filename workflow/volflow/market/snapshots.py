@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from enum import IntEnum
 from itertools import groupby
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -154,30 +155,35 @@ def settle(pieces: Sequence[Piece], rules: SnapshotRules) -> list[Verdict]:
     return verdicts
 
 
-def require_usable_day(
-    pieces: Sequence[Piece], verdicts: Sequence[Verdict], files: Sequence[object]
-) -> None:
-    """Fail with the reason if every snapshot was refused. `files` has the source of each piece."""
-    dated = [entry for entry in zip(pieces, verdicts, files, strict=True) if entry[0].slot >= 0]
-    if any(verdict == Verdict.KEPT for _, verdict, _ in dated):
-        return
-    reasons = [f"{file}, {piece.day}: {_why(piece, v)}" for piece, v, file in dated]
-    if not reasons:
-        reasons = [f"{files[0]}: no date can be read" if pieces else "the files hold no quotes"]
-    more = [f"and {len(reasons) - 5} more"] if len(reasons) > 5 else []
-    raise InputError("\n  ".join(["no day is usable:", *reasons[:5], *more]))
-
-
-def _why(piece: Piece, verdict: Verdict) -> str:
-    if not piece.open_contracts:
-        return "every contract had expired, or has no expiry that can be read"
-    if verdict == Verdict.NO_MARKET:
-        share = 1 - piece.priced / piece.open_contracts
-        return (
+def refusal(snapshot: Piece, rules: SnapshotRules) -> tuple[Verdict, str] | None:
+    """Why a snapshot is of no use, whatever else the market holds."""
+    if snapshot.live < rules.min_bid_share * snapshot.open_contracts:
+        share = 1 - snapshot.priced / snapshot.open_contracts
+        return Verdict.NO_MARKET, (
             f"{share:.0%} of its contracts have a zero bid, as when the market is closed. "
             "Take snapshots between 10:00 and 15:45 New York time"
         )
-    return f"too few quotes: {piece.priced} with a bid (see `cleaning.min_quotes`)"
+    if snapshot.open_contracts and snapshot.priced < rules.min_quotes:
+        return Verdict.TOO_FEW_QUOTES, (
+            f"too few quotes: {snapshot.priced} with a bid, and `cleaning.min_quotes` is "
+            f"{rules.min_quotes}"
+        )
+    return None
+
+
+def require_usable_day(
+    pieces: Sequence[Piece], files: Sequence[Path], rules: SnapshotRules
+) -> None:
+    """Fail with the reasons if every snapshot is refused. `files` has the source of each piece."""
+    reasons = []
+    for members, snapshot in _snapshots(pieces):
+        if not (refused := refusal(snapshot, rules)):
+            return
+        reasons.append(f"{files[members[0]]}, {snapshot.day}: {refused[1]}")
+    if not reasons:
+        reasons = [f"{files[0]}: no date in it can be read" if files else "there are no quotes"]
+    more = [f"and {len(reasons) - 5} more"] if len(reasons) > 5 else []
+    raise InputError("\n  ".join(["no day is usable:", *reasons[:5], *more]))
 
 
 def _snapshots(pieces: Sequence[Piece]) -> Iterator[tuple[list[int], Piece]]:
@@ -204,10 +210,8 @@ def _judge_day(
     for snapshot in snapshots:
         if chosen is not None and snapshot.slot != chosen:
             verdict = Verdict.HOLIDAY_COPY if snapshot.on_closed_day else Verdict.SUPERSEDED
-        elif snapshot.live < rules.min_bid_share * snapshot.open_contracts:
-            verdict = Verdict.NO_MARKET
-        elif snapshot.open_contracts and snapshot.priced < rules.min_quotes:
-            verdict = Verdict.TOO_FEW_QUOTES
+        elif refused := refusal(snapshot, rules):
+            verdict = refused[0]
         elif previous and _repeats(snapshot, previous):
             verdict = Verdict.REPEATED_DAY
         else:

@@ -59,8 +59,12 @@ def read_batches(path: Path, options: ReadOptions) -> Iterator[pd.DataFrame]:
         else:
             sheets = open_sheets(path, partial(looks_like_chain, chosen=options.columns))
     for sheet in sheets:
-        with naming(sheet.label):
-            yield from _TableReader(sheet, options).batches()
+        yield from read_sheet(sheet, options)
+
+
+def read_sheet(sheet: Sheet, options: ReadOptions) -> Iterator[pd.DataFrame]:
+    with naming(sheet.label):
+        yield from _TableReader(sheet, options).batches()
 
 
 class _TableReader:
