@@ -11,6 +11,7 @@ include: "workflow/rules/fetch.smk"
 include: "workflow/rules/market.smk"
 include: "workflow/rules/surface_settings.smk"
 include: "workflow/rules/surfaces.smk"
+include: "workflow/rules/primer.smk"
 
 
 rule vols:
@@ -20,4 +21,16 @@ rule vols:
 
 rule surfaces:
     input:
-        [surface_results(market) for market in MARKETS],
+        expand(rules.publish_surfaces.output, market=MARKETS),
+        expand(rules.draw_surfaces.output, market=MARKETS),
+
+
+rule pricers:
+    input:
+        rules.compare_pricers.output,
+        expand(rules.check_market_prices.output, market=MARKETS),
+
+
+rule iv_networks:
+    input:
+        expand(rules.score_iv_networks.output, market=MARKETS),

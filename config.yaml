@@ -47,3 +47,15 @@ surfaces:
     tenor_days: [7, 14, 30, 45, 60, 91, 182, 365, 730]
     moneyness: [0.8, 0.85, 0.9, 0.925, 0.95, 0.975, 1.0, 1.025, 1.05, 1.1, 1.15, 1.2] # K / F
   comparison_days: {quick: 5, full: 60} # on which all models, Heston too, are scored side by side
+
+# The closed form, the Monte Carlo and the tree, as the report compares them.
+pricers:
+  paths: 100000
+  steps: 1000
+  market_quotes: 100 # of each market's latest day
+
+# Networks that learn implied vols, from `days` days up to the last complete month.
+# `repeats` counts random splits; `baseline_steps` caps the textbook network's 100 epochs.
+iv_networks:
+  quick: {days: 100, repeats: 1, baseline_steps: 4100, steps: 1000, hidden: [48, 48, 48]}
+  full: {days: 250, repeats: 10, baseline_steps: 100000, steps: 5000, hidden: [96, 96, 96]}

@@ -6,15 +6,17 @@ from volflow.app.job import Job, run
 from volflow.core.tables import read_table, write_table
 from volflow.surface.comparison import compare_models
 from volflow.surface.days import VOL_COLUMNS, each_day, read_days, spread_over
+from volflow.surface.heston_history import Selection
 from volflow.surface.models import FitSettings
 
 
 def main(job: Job) -> None:
     settings = FitSettings(**job.settings["fit"])
+    selection = Selection(**job.settings["heston_quotes"])
     dates = pd.DatetimeIndex(read_table(job.input.levels)["date"])
     quotes = read_days(job.input.smiles, spread_over(dates, job.settings["days"]), VOL_COLUMNS)
     days = each_day(quotes, trades=settings.trades)
-    write_table(compare_models(days, settings), job.output.scores)
+    write_table(compare_models(days, settings, selection), job.output.scores)
 
 
 run(main)

@@ -75,7 +75,32 @@ rule compare_smile_models:
         recipe=lambda wildcards: recipe(
             "compare_smile_models",
             fit=fit_settings(wildcards.market),
+            heston_quotes={"min_days": 7, "max_days": 730, "max_deviations": 1.7},
             days=SETTINGS.surfaces.comparison_days.at(SETTINGS.preset),
         ),
     script:
         "../../scripts/compare_smile_models.py"
+
+
+rule draw_surfaces:
+    input:
+        smiles=rules.publish_surfaces.output.smiles,
+        surfaces=rules.publish_surfaces.output.surfaces,
+        fits=rules.publish_surfaces.output.fits,
+        levels=rules.publish_surfaces.output.levels,
+        vix=rules.publish_surfaces.output.vix,
+        scores=rules.compare_smile_models.output.scores,
+    output:
+        section=directory("results/report/markets/{market}/surfaces"),
+    log:
+        "results/logs/draw_surfaces/{market}.log",
+    conda:
+        "../../envs/surfaces.yaml"
+    threads: 1
+    resources:
+        mem_mb=1000,
+        runtime=10,
+    params:
+        recipe=recipe("draw_surfaces"),
+    script:
+        "../../scripts/draw_surfaces.py"

@@ -1,4 +1,4 @@
-"""Static arbitrage in any smile model, found from its prices on a grid that goes past the quotes."""
+"""Static arbitrage in any smile model, from its prices on a grid that goes past the quotes."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from volflow.core.arrays import Floats, Integers
-from volflow.pricing.black import black_price
 from volflow.surface.smiles import Smiles
 
 Prices = Callable[[Integers, Floats], Floats]
@@ -42,12 +41,6 @@ def find_arbitrage(smiles: Smiles, prices: Prices) -> Arbitrage:
     convexity = np.diff(slope) * width[:, 1:] * width[:, :-1] / (width[:, 1:] + width[:, :-1])
     costs = np.hstack([convexity, -slope * width, (1 + slope) * width])
     return Arbitrage(_gain(-costs), np.append(0.0, _gain(earlier - own[1:])))
-
-
-def black_prices(k: Floats, t: Floats, vol: Floats) -> Floats:
-    """What `Prices` gives, from vols. Hagan's formula can turn negative, which counts as zero."""
-    kind, vol = np.where(k < 0, -1, 1), np.maximum(vol, 0)
-    return np.asarray(black_price(kind, forward=1, strike=np.exp(k), t=t, vol=vol))
 
 
 def _gain(gains: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,23 +14,25 @@ from volflow.pricing.heston_vanilla import heston_price
 from volflow.pricing.implied_vol import implied_vol
 from volflow.surface.days import Day
 from volflow.surface.heston_calibration import calibrate_heston
+from volflow.surface.heston_history import Selection
 from volflow.surface.models import MODELS, FitSettings, Fitted, score_expiries
 from volflow.surface.smiles import Smiles
 
 Fit = Callable[[Smiles, FitSettings], Fitted]
 
-_HESTON_DEVIATIONS, _HESTON_DAYS = 1.7, (7, 730)
 _COLUMNS = [
     "date", "model", "n_quotes", "inside", "rmse", "held_out_inside", "held_out_rmse",
     "butterfly_share", "calendar_share", "seconds",
 ]  # fmt: skip
 
 
-def compare_models(days: Iterable[Day], settings: FitSettings) -> pd.DataFrame:
+def compare_models(
+    days: Iterable[Day], settings: FitSettings, selection: Selection
+) -> pd.DataFrame:
     """A row for each day and model. Held-out scores come from a fit to every other strike."""
     rows = []
     for day in days:
-        for name, fit in (MODELS | {"heston": _heston}).items():
+        for name, fit in (MODELS | {"heston": partial(_heston, selection)}).items():
             try:
                 rows.append({"date": day.date, "model": name, **_scores(day.smiles, fit, settings)})
             except InputError:  # too few quotes for Heston's five parameters
@@ -63,12 +66,17 @@ def _rmse(errors: Floats) -> float:
     return float(np.sqrt(pd.Series(errors**2).mean()))
 
 
-def _heston(smiles: Smiles, _: FitSettings) -> Fitted:
-    """Fitted to the heart of the surface, where five parameters can follow it."""
-    t = smiles.t[smiles.expiry]
-    near = np.abs(smiles.k) <= _HESTON_DEVIATIONS * smiles.iv * np.sqrt(t)
-    heart = near & (_HESTON_DAYS[0] <= 365 * t) & (365 * t <= _HESTON_DAYS[1])
-    fit = calibrate_heston(forward=1, strike=np.exp(smiles.k), t=t, iv=smiles.iv, weight=heart)
+def _heston(selection: Selection, smiles: Smiles, _: FitSettings) -> Fitted:
+    """Fitted to the quotes that the daily calibration would choose, and scored on all."""
+    quotes = {
+        "forward": 1.0,
+        "strike": np.exp(smiles.k),
+        "t": smiles.t[smiles.expiry],
+        "iv": smiles.iv,
+    }
+    labels = {"kind": np.where(smiles.k < 0, "put", "call"), "iv_status": "ok"}
+    chosen = selection.apply(pd.DataFrame(quotes | labels))
+    fit = calibrate_heston(forward=1, strike=chosen["strike"], t=chosen["t"], iv=chosen["iv"])
 
     def contract(k: Floats, t: Floats) -> dict[str, Any]:
         return {"kind": np.where(k < 0, -1, 1), "forward": 1, "strike": np.exp(k), "t": t}

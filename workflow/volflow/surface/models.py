@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from volflow.core.arrays import Floats, Integers
-from volflow.surface.arbitrage import Prices, black_prices, find_arbitrage
+from volflow.surface.arbitrage import Prices, find_arbitrage
 from volflow.surface.sabr import Sabr, fit_sabr
-from volflow.surface.smiles import Smiles
+from volflow.surface.smiles import Smiles, black_prices
 from volflow.surface.surface_fit import fit_smiles
 from volflow.surface.svi import Svi, fit_svi
 

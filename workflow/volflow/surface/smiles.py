@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from volflow.core.arrays import Booleans, Floats, Integers, broadcast, require, require_positive
 from volflow.core.errors import InputError
+from volflow.pricing.black import black_price
 
 _NARROWEST, _LOCKED = 1e-4, 2e-3  # half-spreads over the vol: the least, and where bid = ask
 
@@ -99,3 +100,9 @@ class Smiles:
 
     def inside(self, vols: Floats) -> Booleans:
         return (self.iv_bid <= vols) & (vols <= self.iv_ask)
+
+
+def black_prices(k: Floats, t: Floats, vol: Floats) -> Floats:
+    """Out of the money on a forward of one. A negative vol, as Hagan's can be, counts as zero."""
+    kind, vol = np.where(k < 0, -1, 1), np.maximum(vol, 0)
+    return np.asarray(black_price(kind, forward=1, strike=np.exp(k), t=t, vol=vol))

@@ -1,4 +1,4 @@
-"""A 30-day volatility index by the method of Cboe's VIX white paper, whose examples are the oracle."""
+"""A 30-day index by the method of Cboe's VIX white paper, whose examples are the oracle."""
 
 import math
 from calendar import THURSDAY

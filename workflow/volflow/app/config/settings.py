@@ -9,7 +9,8 @@ from pydantic import NonNegativeInt, ValidationError
 from pydantic_core import ErrorDetails
 
 from volflow.app.config.market import MarketsSettings
-from volflow.app.config.surfaces import Surfaces
+from volflow.app.config.section import ByPreset
+from volflow.app.config.surfaces import IvNetworkSizes, Pricers, Surfaces
 from volflow.app.layout import DEFAULT_CONFIG
 from volflow.core.errors import InputError
 
@@ -19,6 +20,8 @@ class Settings(MarketsSettings):
     preset: Literal["quick", "full"]
     device: Literal["auto", "cpu", "cuda"]
     surfaces: Surfaces
+    pricers: Pricers
+    iv_networks: ByPreset[IvNetworkSizes]
 
 
 def load_settings(overrides: Mapping[str, Any], folder: Path = Path()) -> Settings:

@@ -1,0 +1,23 @@
+"""Price the textbook cases every way, and measure how the tree and the Monte Carlo converge."""
+
+from volflow.app.job import Job, run
+from volflow.core.tables import write_table
+from volflow.report.figures import house_style
+from volflow.report.pricers import add_textbook
+from volflow.report.section import Section
+from volflow.surface.primer.pricers import TEXTBOOK, convergence, price_every_way
+
+
+def main(job: Job) -> None:
+    prices = price_every_way(TEXTBOOK, **job.settings)
+    errors = convergence(TEXTBOOK, job.settings["seed"])
+    write_table(prices, job.output.prices)
+    write_table(errors, job.output.convergence)
+    files = [job.output.prices, job.output.convergence]
+    section = Section(job.output.section, "Three pricers", files=files)
+    with house_style():
+        add_textbook(section, prices, errors)
+    section.save()
+
+
+run(main)

@@ -1,0 +1,130 @@
+# The classical pricers on textbook cases and on each market, and the networks that learn vols.
+#
+# The networks' folder is named by a digest of their quotes. So training can treat the quotes as
+# ancient, and a new day trains nothing until it passes a calendar cut-off.
+
+
+rule compare_pricers:
+    input:
+        history=HISTORY,
+    output:
+        prices="results/pricers/textbook.csv",
+        convergence="results/pricers/convergence.csv",
+        section=directory("results/report/pricers"),
+    log:
+        "results/logs/compare_pricers.log",
+    conda:
+        "../../envs/surfaces.yaml"
+    threads: 1
+    resources:
+        mem_mb=800,
+        runtime=10,
+    params:
+        recipe=recipe(
+            "compare_pricers",
+            seed=SETTINGS.seed,
+            paths=SETTINGS.pricers.paths,
+            steps=SETTINGS.pricers.steps,
+        ),
+    script:
+        "../../scripts/compare_pricers.py"
+
+
+rule check_market_prices:
+    input:
+        vols=rules.publish_vols.output.vols,
+        surfaces=rules.publish_surfaces.output.surfaces,
+        levels=rules.publish_surfaces.output.levels,
+    output:
+        parity=f"{MARKET_DIR}/parity.parquet",
+        prices=f"{MARKET_DIR}/pricer_checks.parquet",
+        section=directory("results/report/markets/{market}/prices"),
+    log:
+        "results/logs/check_market_prices/{market}.log",
+    conda:
+        "../../envs/surfaces.yaml"
+    threads: 1
+    resources:
+        mem_mb=1000,
+        runtime=10,
+    params:
+        recipe=recipe("check_market_prices", seed=SETTINGS.seed, **dict(SETTINGS.pricers)),
+    script:
+        "../../scripts/check_market_prices.py"
+
+
+checkpoint sample_iv_quotes:
+    input:
+        vols=rules.publish_vols.output.vols,
+        surfaces=rules.publish_surfaces.output.surfaces,
+        levels=rules.publish_surfaces.output.levels,
+    output:
+        quotes=f"{IV_NETWORK_DIR}/quotes.parquet",
+        digest=f"{IV_NETWORK_DIR}/digest.txt",
+    log:
+        "results/logs/sample_iv_quotes/{market}.log",
+    conda:
+        "../../envs/surfaces.yaml"
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=10,
+    params:
+        recipe=recipe("sample_iv_quotes", days=IV_NETWORK.days),
+    script:
+        "../../scripts/sample_iv_quotes.py"
+
+
+rule train_iv_networks:
+    input:
+        quotes=ancient(rules.sample_iv_quotes.output.quotes),
+        history=HISTORY,
+    output:
+        study=directory(f"{IV_NETWORK_DIR}/studies/{{digest}}"),
+    log:
+        "results/logs/train_iv_networks/{market}/{digest}.log",
+    conda:
+        "../../envs/iv_networks.yaml"
+    threads: 1
+    resources:
+        mem_mb=2000,
+        runtime=120,
+    params:
+        recipe=lambda wildcards: recipe(
+            "train_iv_networks",
+            sizes=IV_NETWORK.model_dump(exclude={"days", "repeats"}),
+            fit=fit_settings(wildcards.market),
+            repeats=IV_NETWORK.repeats,
+            seed=SETTINGS.seed,
+            device=SETTINGS.device,
+        ),
+    script:
+        "../../scripts/train_iv_networks.py"
+
+
+rule score_iv_networks:
+    input:
+        study=current_iv_study,
+        quotes=rules.sample_iv_quotes.output.quotes,
+        other=lambda wildcards: expand(
+            f"{IV_NETWORK_DIR}/quotes.parquet", market=next_market(wildcards.market)
+        ),
+    output:
+        results=directory(f"{MARKET_DIR}/iv_networks"),
+        section=directory("results/report/markets/{market}/iv_networks"),
+    log:
+        "results/logs/score_iv_networks/{market}.log",
+    conda:
+        "../../envs/iv_networks.yaml"
+    threads: 1
+    resources:
+        mem_mb=1500,
+        runtime=10,
+    params:
+        recipe=lambda wildcards: recipe(
+            "score_iv_networks",
+            fit=fit_settings(wildcards.market),
+            other=next_market(wildcards.market),
+        ),
+    script:
+        "../../scripts/score_iv_networks.py"

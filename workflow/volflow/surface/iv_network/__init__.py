@@ -1,0 +1,1 @@
+"""Networks that learn implied vols, and how they fare against interpolation."""

@@ -1,0 +1,1 @@
+"""The classical pricers, checked against each other, QuantLib and the market."""

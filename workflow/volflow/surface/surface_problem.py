@@ -1,0 +1,200 @@
+"""The cost that the surface fit minimises, and its Gauss-Newton step.
+
+Each expiry's log density is a fixed fat-tailed shape plus a penalised cubic spline (Eilers and
+Marx 1996), in a coordinate that is linear near the money and logarithmic in the wings. The cost is
+the spline's roughness, a mild pull to the mid, a steep wall at the bid and the ask, and another
+against falling under the expiry before. The first wall levels off, so a quote that cannot be met
+stops pulling. Only neighbouring expiries interact, so a step is one banded solve.
+"""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+from scipy.linalg import solveh_banded
+
+from volflow.core.arrays import Booleans, Floats
+from volflow.surface.densities import Densities, normalise
+from volflow.surface.smiles import Smiles, black_prices
+
+_INTERVALS, _NODES_PER_INTERVAL = 32, 4
+# Lengths are in standard deviations at the money.
+_CENTRE = 0.3  # where the spline is finest: equity densities peak above the forward
+_LEAST_REACH = np.array([14.0, 10.0])  # of the nodes, below and above the money
+_PAST_QUOTES = 2.5  # a flat run of one-tick bids needs mass this many times further out
+_SHAPE_DECAY, _SHAPE_POWER, _TAIL_DECAY = 0.15, 4.0, np.array([0.25, 0.45])
+
+_CURVATURE, _WIGGLE = 0.03, 0.01  # weights of the spline's second and third derivatives
+# In half-spreads: where the wall starts, and over what distances the wall and the pull level off.
+_WALL, _WALL_SCALE, _PULL_SCALE = 0.8, 0.5, 3.0
+_CALENDAR_GIVE = 10  # margins by which an expiry must undercut to cost one half-spread
+
+_DAMPING = 1e-3
+
+
+class Stage(NamedTuple):
+    blur: float
+    """Added to each half-spread of the log price."""
+    stiffness: float
+    steps: int
+
+
+class Point(NamedTuple):
+    spline: Floats
+    densities: Densities
+    moments: Floats
+    misses: Floats
+    """Log price over the middle of the log bid and log ask, for each quote."""
+    excess: Floats
+    """How far an expiry's log price is over the most that the next allows, by link and probe."""
+
+
+class Loss(NamedTuple):
+    """A cost, and half its first and second derivatives by the misses and the excess."""
+
+    total: float
+    force: Floats
+    weight: Floats
+    link_force: Floats
+    link_weight: Floats
+
+
+class SurfaceProblem:
+    def __init__(self, smiles: Smiles, smoothing: float) -> None:
+        self.parts = smiles.parts
+        self.basis = _spline_basis()
+        self.size = self.basis.shape[1]
+        coordinate = _coordinates(smiles, len(self.basis))
+        deviations = _CENTRE + np.sinh(coordinate)
+        self.shape = _shape(deviations, smiles.deviation[:, None])
+        self.tilt = np.linspace(-1, 1, len(self.basis))
+        self.roughness = smoothing * _roughness(coordinate, self.size)
+        self.middle, self.half_width = _log_price_bands(smiles)
+
+        # Each expiry is held above the one before at every other node, by a margin that grows
+        # with the time between them and with the distance from the money.
+        probes, reach = self.shape.nodes[1:, ::2], 1 + np.abs(deviations[1:, ::2])
+        self.margin = reach * (2e-4 * reach + 0.02 * np.diff(np.log(smiles.t))[:, None])
+        earlier = np.indices(probes.shape)[0].ravel()
+        self.expiry = np.concatenate([smiles.expiry, earlier, earlier + 1])
+        self.k = np.concatenate([smiles.k, probes.ravel(), probes.ravel()])
+
+    def start(self) -> Point:
+        return self.evaluate(np.zeros((len(self.parts), self.size)))
+
+    def evaluate(self, spline: Floats) -> Point:
+        densities = self.shape._replace(log_density=self.shape.log_density + spline @ self.basis.T)
+        moments = normalise(densities, self.tilt)
+        values = densities.log_prices(self.expiry, self.k)
+        earlier, later = values[self.middle.size :].reshape(2, *self.margin.shape)
+        misses = values[: self.middle.size] - self.middle
+        return Point(spline, densities, moments, misses, earlier - later + self.margin)
+
+    def loss(self, point: Point, stage: Stage) -> Loss:
+        per_width = 1 / (self.half_width + stage.blur)
+        z = point.misses * per_width
+        over = z - np.clip(z, -_WALL, _WALL)
+        pull_cost, pull = _cauchy(z, _PULL_SCALE)
+        wall_cost, wall = _cauchy(over, _WALL_SCALE)
+        wall *= stage.stiffness * (over != 0)
+        excess = np.maximum(point.excess, 0)
+        link_weight = (
+            (excess > 0) * stage.stiffness / (_CALENDAR_GIVE * self.margin + stage.blur) ** 2
+        )
+        rough = np.vdot(point.spline, np.matvec(self.roughness, point.spline))
+        return Loss(
+            pull_cost + stage.stiffness * wall_cost + np.vdot(link_weight, excess**2) + rough,
+            (pull * z + wall * over) * per_width,
+            (pull + wall) * per_width**2,
+            link_weight * excess,
+            link_weight,
+        )
+
+    def newton_step(self, point: Point, loss: Loss) -> Floats:
+        size, active = self.size, loss.link_weight > 0
+        slopes, link_slopes = self._slopes(point, active.ravel())
+        # For each expiry: its own block of the Hessian, the block with the next, and padding.
+        blocks = np.zeros((len(point.spline), size, 3 * size))
+        blocks[..., :size] = self.roughness + _DAMPING * np.eye(size)
+        gradient = np.matvec(self.roughness, point.spline)
+        for j, part in enumerate(self.parts):
+            blocks[j, :, :size] += (slopes[part].T * loss.weight[part]) @ slopes[part]
+            gradient[j] += loss.force[part] @ slopes[part]
+        for j, rows in enumerate(np.split(link_slopes, active.sum(axis=1).cumsum()[:-1])):
+            if rows.size:
+                hessian = (rows.T * loss.link_weight[j, active[j]]) @ rows
+                blocks[j, :, : 2 * size] += hessian[:size]
+                blocks[j + 1, :, :size] += hessian[size:, size:]
+                gradient[j : j + 2] += (loss.link_force[j, active[j]] @ rows).reshape(2, size)
+        return -_solve_block_tridiagonal(blocks, gradient)
+
+    def _slopes(self, point: Point, active: Booleans) -> tuple[Floats, Floats]:
+        """Of each miss by its expiry's spline, and of each active excess by its two expiries'."""
+        # Any move of the spline comes with the tilt that keeps the mass and the mean at one.
+        tilts = np.column_stack([np.ones_like(self.tilt), self.tilt])
+        correction = np.linalg.solve(point.moments @ tilts, point.moments @ self.basis)
+        wanted = np.concatenate([np.ones(self.middle.size, bool), active, active])
+        slopes = point.densities.log_price_slopes(
+            self.expiry[wanted], self.k[wanted], self.basis - tilts @ correction
+        )
+        earlier, later = np.split(slopes[self.middle.size :], 2)
+        return slopes[: self.middle.size], np.hstack([earlier, -later])
+
+
+def _solve_block_tridiagonal(blocks: Floats, right: Floats) -> Floats:
+    """Row i of a block starts its band at column i."""
+    count, size = right.shape
+    by_block, by_row, by_column = blocks.strides
+    sheared = as_strided(blocks, (count, size, 2 * size), (by_block, by_row + by_column, by_column))
+    band = sheared.copy().reshape(-1, 2 * size)
+    band[:, 0] *= 1 + 1e-12  # against rounding, where a very tight quote dwarfs the damping
+    solution = solveh_banded(
+        band.T, right.ravel(), overwrite_ab=True, lower=True, check_finite=False
+    )
+    return np.asarray(solution).reshape(count, size)
+
+
+def _cauchy(z: Floats, scale: float) -> tuple[float, Floats]:
+    """A sum of squares that levels off beyond `scale`, and the weight left to each term."""
+    growth = 1 + (z / scale) ** 2
+    return scale**2 * float(np.log(growth).sum()), 1 / growth
+
+
+def _coordinates(smiles: Smiles, count: int) -> Floats:
+    """Even steps to well past the quotes, and past the nodes of earlier expiries."""
+    deviation = smiles.deviation[:, None]
+    reach = np.maximum(_PAST_QUOTES * smiles.quoted_range * [-1, 1], deviation * _LEAST_REACH)
+    low, high = np.arcsinh(np.maximum.accumulate(reach) * [-1, 1] / deviation - _CENTRE).T
+    return np.ascontiguousarray(np.linspace(low, high, count, axis=1))
+
+
+def _shape(deviations: Floats, deviation: Floats) -> Densities:
+    """A power law cut off by an exponential. No tail is thinner than an earlier expiry's."""
+    widest = np.maximum.accumulate(deviation)
+    nodes, radius = deviations * deviation, np.hypot(2, deviations)
+    decay = (0.5 + _SHAPE_DECAY / widest) * deviation
+    log_density = -0.5 * nodes - decay * radius - _SHAPE_POWER * np.log(radius)
+    return Densities(nodes, log_density, _TAIL_DECAY / widest * [1, -1] - [0, 1])
+
+
+def _roughness(coordinate: Floats, size: int) -> Floats:
+    """For each expiry, the penalty as a quadratic form in the spline."""
+    spacing = (coordinate[:, -1] - coordinate[:, 0])[:, None, None] / _INTERVALS
+    second, third = (np.diff(np.eye(size), order, axis=0) for order in (2, 3))
+    curvature, wiggle = second.T @ second / spacing**3, third.T @ third / spacing**5
+    return np.asarray(_CURVATURE * curvature + _WIGGLE * wiggle)
+
+
+def _log_price_bands(smiles: Smiles) -> tuple[Floats, Floats]:
+    vols = smiles.iv + np.array([[-1], [1]]) * smiles.half_spread
+    low, high = np.log(np.maximum(black_prices(smiles.k, smiles.t[smiles.expiry], vols), 1e-100))
+    return 0.5 * (low + high), np.maximum(0.5 * (high - low), 1e-5)
+
+
+@cache
+def _spline_basis() -> Floats:
+    """Uniform cubic B-splines at the nodes, a column each."""
+    places = np.arange(_INTERVALS * _NODES_PER_INTERVAL + 1) / _NODES_PER_INTERVAL
+    distance = np.abs(places[:, None] - np.arange(-1, _INTERVALS + 2))
+    return np.asarray(np.maximum(2 - distance, 0) ** 3 - 4 * np.maximum(1 - distance, 0) ** 3) / 6
