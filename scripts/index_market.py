@@ -7,6 +7,7 @@ from volflow.app.job import Job, run
 from volflow.core.tables import write_text
 from volflow.market.carry import CarrySources
 from volflow.market.chains.options import ReadOptions
+from volflow.market.contracts import unnamed_notice
 from volflow.market.indexing import build_index
 from volflow.market.publishing import remove_other_months
 from volflow.market.snapshots import SnapshotRules
@@ -25,6 +26,8 @@ def main(job: Job) -> None:
     staged = stage_files(chains, options, work / "staged", version, job.threads, job.announce)
     rules = SnapshotRules(**job.settings["snapshots"])
     index = build_index(staged, job.wildcards.market, options.underlying, rules, carry)
+    if not (options.underlying or any(any(file.underlyings) for file in staged.values())):
+        job.announce(f"{job.wildcards.market}: {unnamed_notice(index['underlying'])}")
     remove_other_months(work / "months", index["months"])
     write_text(json.dumps(index), job.output.index_file)
 

@@ -17,12 +17,13 @@ NEW_YORK = "America/New_York"
 OPENING = np.timedelta64(9 * 60 + 30, "m")
 YEAR = np.timedelta64(365, "D")
 FIRST_DAY, LAST_DAY = np.datetime64("1985-01-02"), np.datetime64("2059-12-31")
+_EVE = int(FIRST_DAY.astype(np.int64)) - 1
 
 
 class _Sessions(NamedTuple):
     days: Moments
     latest: Moments
-    """For each calendar day from FIRST_DAY, the last session on or before it; then NaT."""
+    """For each calendar day from FIRST_DAY, the last session on or before it; NaT at both ends."""
     closes: Moments
     """The close of that session."""
 
@@ -33,15 +34,13 @@ def _sessions() -> _Sessions:
     days = schedule.sessions.to_numpy("datetime64[s]")
     closes = schedule.closes.dt.tz_convert(NEW_YORK).dt.tz_localize(None).to_numpy("datetime64[s]")
     latest = np.searchsorted(days, np.arange(FIRST_DAY, LAST_DAY + 1), side="right") - 1
-    none = np.datetime64("NaT", "s")
-    return _Sessions(days, np.append(days[latest], none), np.append(closes[latest], none))
+    none = np.array(["NaT"], "datetime64[s]")
+    return _Sessions(days, *(np.concatenate([none, of[latest], none]) for of in (days, closes)))
 
 
-def _day_number(moments: Moments) -> NDArray[np.int64]:
-    """Days since FIRST_DAY, or -1 outside the calendar."""
-    seconds = moments.astype("datetime64[s]", copy=False).view(np.int64)
-    number = seconds // 86_400 - FIRST_DAY.astype(np.int64)
-    return np.where((number >= 0) & (number <= (LAST_DAY - FIRST_DAY).astype(np.int64)), number, -1)
+def day_number(moments: Moments) -> NDArray[np.int64]:
+    """Days since the eve of FIRST_DAY. NaT counts as long before it."""
+    return moments.astype("datetime64[s]", copy=False).view(np.int64) // 86_400 - _EVE
 
 
 def sessions_from(first: str, count: int) -> Moments:
@@ -51,23 +50,12 @@ def sessions_from(first: str, count: int) -> Moments:
 
 def last_session(days: Moments) -> Moments:
     """Each day itself, or for a weekend or holiday the session before it."""
-    return _sessions().latest[_day_number(days)]
+    return _sessions().latest.take(day_number(days), mode="clip")
 
 
 def closing_time(days: Moments) -> Moments:
     """16:00, or 13:00 on a half day."""
-    return _sessions().closes[_day_number(days)]
-
-
-def trading_day(stamps: Moments, timed: NDArray[np.bool_] | bool) -> Moments:
-    """The session whose quotes a snapshot holds: before the open, that is the one before."""
-    return last_session(np.where(timed, stamps - OPENING, stamps))
-
-
-def quote_time(stamps: Moments, timed: NDArray[np.bool_] | bool) -> Moments:
-    """The stamp itself inside a session, and otherwise the last close."""
-    close = closing_time(trading_day(stamps, timed))
-    return np.where(timed, np.minimum(stamps, close), close)
+    return _sessions().closes.take(day_number(days), mode="clip")
 
 
 def expiry_time(expiries: Moments, morning: NDArray[np.bool_] | bool) -> Moments:
@@ -77,13 +65,10 @@ def expiry_time(expiries: Moments, morning: NDArray[np.bool_] | bool) -> Moments
 
 def years_between(start: Moments, end: Moments) -> NDArray[np.float64]:
     """Elapsed time over 365 days, with the hour that a change of clocks adds or takes."""
-    years: NDArray[np.float64] = (to_utc(end) - to_utc(start)) / YEAR
+    local = pd.DatetimeIndex(np.concatenate([start, end])).tz_localize(NEW_YORK)
+    start, end = np.split(local.tz_convert(None).to_numpy("datetime64[s]"), [len(start)])
+    years: NDArray[np.float64] = (end - start) / YEAR
     return years
-
-
-def to_utc(moments: Moments) -> Moments:
-    local = pd.DatetimeIndex(moments).tz_localize(NEW_YORK)
-    return local.tz_convert(None).to_numpy("datetime64[s]")
 
 
 def third_friday(days: Moments) -> Moments:

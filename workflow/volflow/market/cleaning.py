@@ -2,21 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from volflow.core.arrays import Booleans, Floats, Integers
-from volflow.market.calendar import FIRST_DAY, Moments, expiry_time, quote_time, years_between
+from volflow.market.calendar import Moments, day_number, expiry_time, years_between
 from volflow.market.contracts import is_standard
-from volflow.market.dating import Dating
-from volflow.market.snapshots import Verdict, days_of
+from volflow.market.dating import Dating, trading_days
+from volflow.market.rows import Columns, Rows, run_starts
 from volflow.market.tabular.text import words
 from volflow.market.terms import TermOverrides, resolve_terms
-
-Columns = dict[str, NDArray[Any]]
+from volflow.market.verdicts import Verdict
 
 DROP_REASONS = (
     "other_underlying",
@@ -41,11 +39,15 @@ _ASSUMPTIONS = (
     "stamp outside the session: the last close",
     "exercise: American",
 )
-_OUT_OF_HOURS, _AMERICAN = 16, 32  # after the bits of Dating
-_ASSUMED = [
-    "; ".join(text for bit, text in enumerate(_ASSUMPTIONS) if flags >> bit & 1)
-    for flags in range(1 << len(_ASSUMPTIONS))
-]
+_AMERICAN = 32  # after the bits of Dating
+_ASSUMED = pd.CategoricalDtype(
+    [
+        "; ".join(text for bit, text in enumerate(_ASSUMPTIONS) if flags >> bit & 1)
+        for flags in range(1 << len(_ASSUMPTIONS))
+    ]
+)
+_EXERCISE = pd.CategoricalDtype(["european", "american"])
+_SETTLEMENT = pd.CategoricalDtype(["pm", "am"])
 
 
 @dataclass(frozen=True)
@@ -59,23 +61,26 @@ class CleaningRules:
 
 
 def clean(
-    rows: pd.DataFrame, underlying: str, rules: CleaningRules, overrides: TermOverrides
+    rows: Rows, underlying: str, rules: CleaningRules, overrides: TermOverrides
 ) -> pd.DataFrame:
-    """The reader's rows, with their `slot` and `verdict`, as quotes in one canonical order."""
-    raw = {str(name): rows[name].to_numpy() for name in rows if rows[name].dtype != "str"}
-    names = rows["root"].where(rows["root"] != "", underlying)
-    raw["root"], uniques = pd.factorize(names, sort=True)
-    roots: list[str] = uniques.tolist()
-    raw["foreign"] = (~rows["underlying"].isin([underlying, ""])).to_numpy()
-    raw["date"] = days_of(raw["slot"])
-    raw["price"] = raw["last"] if rules.price == "last" else (raw["bid"] + raw["ask"]) / 2
-    raw["moment"] = quote_time(raw["stamp"], raw["dating"] & Dating.NO_TIME == 0)
+    """Rows that have their `verdict`, as quotes in one canonical order. `rows` is used up."""
+    quotes = rows.columns
+    quotes["foreign"] = ~rows.concern(underlying)
+    del quotes["underlying"]
+    names, ranks = np.unique([name or underlying for name in rows.names], return_inverse=True)
+    roots: list[str] = names.tolist()
+    quotes["root"] = ranks.astype(np.int32).take(quotes["root"])
+    quotes["date"] = trading_days(quotes.pop("slot"))
 
-    slices, contracts = _keys(raw)
-    order = _canonical_order(raw, contracts)
-    quotes = {name: values[order] for name, values in raw.items()}
-    slices, contracts = slices[order], contracts[order]
-    starts = np.flatnonzero(np.diff(slices, prepend=-1))
+    slices, contracts = _keys(quotes)
+    order = _canonical_order(quotes, contracts)
+    for name, values in quotes.items():
+        quotes[name] = values.take(order)
+    slices, contracts = slices.take(order), contracts.take(order)
+    starts = run_starts(slices)
+    quotes["price"] = (
+        quotes["last"] if rules.price == "last" else (quotes["bid"] + quotes["ask"]) / 2
+    )
 
     terms = resolve_terms(
         [roots[code] for code in quotes["root"][starts]],
@@ -90,9 +95,8 @@ def clean(
     quotes["non_standard"] |= unusual[quotes["root"]]
     reasons = _drop_reasons(quotes, t, contracts, rules)
 
-    out_of_hours = (quotes["slot"] % 3 != 1) | (quotes["slot"] // 3 != _day_number(quotes["date"]))
-    assumed = quotes["dating"] + _OUT_OF_HOURS * out_of_hours + _AMERICAN * terms.assumed[slices]
-    by_trade = quotes["dating"] & Dating.LATEST_TRADE != 0
+    assumed = quotes["dating"] + np.int8(_AMERICAN) * terms.assumed[slices]
+    by_trade = quotes["dating"] & Dating.LATEST_TRADE.value != 0
     copied = ("bid", "ask", "price", "last", "volume", "open_interest", "vendor_iv", "spot")
     return pd.DataFrame(
         {
@@ -105,9 +109,9 @@ def clean(
             "stamp": np.where(by_trade, moment[slices], quotes["stamp"]),
             "quote_time": moment[slices],
             "t": t,
-            "exercise": words(["european", "american"], terms.american.view(np.int8)[slices]),
-            "settlement": words(["pm", "am"], terms.morning.view(np.int8)[slices]),
-            "assumed": words(_ASSUMED, assumed),
+            "exercise": _categories(_EXERCISE, terms.american.take(slices)),
+            "settlement": _categories(_SETTLEMENT, terms.morning.take(slices)),
+            "assumed": _categories(_ASSUMED, assumed),
             "drop_reason": words([None, *DROP_REASONS], reasons),
         },
         copy=False,
@@ -119,15 +123,17 @@ def count_drops(quotes: pd.DataFrame) -> pd.DataFrame:
     return quotes.groupby(["date", "drop_reason"], dropna=False).size().reset_index(name="count")
 
 
-def _day_number(days: Moments) -> Integers:
-    return days.view(np.int64) // 86_400
+def _categories(dtype: pd.CategoricalDtype, codes: NDArray[np.generic]) -> pd.Categorical:
+    return pd.Categorical.from_codes(codes.view(np.int8), dtype=dtype, validate=False)
 
 
 def _keys(raw: Columns) -> tuple[Integers, Integers]:
     """Numbers that sort as (date, root, expiry), and as that and then (strike, kind)."""
-    first = FIRST_DAY.astype(np.int64) - 1
-    date, expiry = (np.maximum(_day_number(raw[name]) - first, 0) for name in ("date", "expiry"))
-    slices = pd.factorize(date << 40 | raw["root"] << 16 | expiry, sort=True)[0].astype(np.int64)
+    date, expiry = (np.maximum(day_number(raw[name]), 0) for name in ("date", "expiry"))
+    series = date << 40 | raw["root"].astype(np.int64) << 16 | expiry
+    starts = run_starts(series)
+    slices = np.unique(series[starts], return_inverse=True)[1].astype(np.int64)
+    slices = np.repeat(slices, np.diff(starts, append=len(series)))
     strike = np.rint(np.fmin(np.fmax(raw["strike"], 0), 2e7) * 1e4).astype(np.int64)
     return slices, slices << 40 | strike << 2 | (1 - raw["sign"])
 
@@ -151,7 +157,7 @@ def _canonical_order(raw: Columns, contracts: Integers) -> Integers:
 def _slice_times(quotes: Columns, starts: Integers, slices: Integers) -> Moments:
     """One moment for each expiry of each day: that of its latest quote."""
     seconds, kept = quotes["moment"].view(np.int64), quotes["verdict"] == 0
-    by_trade = kept & (quotes["dating"] & Dating.LATEST_TRADE != 0)
+    by_trade = kept & (quotes["dating"] & Dating.LATEST_TRADE.value != 0)
     if by_trade.any():  # files saved together each have their own latest trade
         latest = pd.Series(seconds[by_trade]).groupby(quotes["date"][by_trade]).transform("max")
         seconds = seconds.copy()
@@ -169,7 +175,7 @@ def _drop_reasons(
     tests: dict[str, Booleans] = {
         "other_underlying": quotes["foreign"],
         "unreadable": quotes["unreadable"] | unnamed,
-        **{v.name.lower(): quotes["verdict"] == v for v in Verdict if v},
+        **{v.name.lower(): quotes["verdict"] == v.value for v in Verdict if v},
         "non_standard": quotes["non_standard"],
         "expired": t <= 0,
     }

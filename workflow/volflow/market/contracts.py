@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from enum import IntEnum
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from volflow.core.errors import InputError
@@ -59,6 +60,7 @@ def listed_terms(root: str) -> Terms | None:
     return _LISTED.get(root)
 
 
+@lru_cache(maxsize=1024)
 def root_of(ticker: str) -> str:
     """`^SPX`, `_SPX`, `$SPX.X` and `SPX Index` are all SPX, and `BRK-B` is BRKB."""
     name = re.sub(r"\.X$|\s.*", "", ticker.strip().upper())
@@ -98,3 +100,12 @@ def market_underlying(named: Iterable[tuple[str, object]], chosen: str | None, m
         return next(iter(files))
     listed = [word for word in re.findall(r"[A-Z]+", market.upper()) if word in _LISTED]
     return underlying_of(listed[0]) if listed else root_of(market.split(".")[0])
+
+
+def unnamed_notice(underlying: str) -> str:
+    terms = listed_terms(underlying)
+    return (
+        f"its files name no ticker, so it is taken for {underlying}, whose options are "
+        f"{(terms.exercise if terms else 'american').title()} unless the files or settings say "
+        "otherwise. If that is wrong, set `underlying` or `exercise`."
+    )

@@ -31,11 +31,11 @@ def describe_days(
     days["n_vols"] = found["n_vols"].fillna(0).astype("int64")
     days["quote_time"] = standing["quote_time"].max()
     days["spot"] = stated_spot.fillna(found["spot"])
-    notes = standing["assumed"].unique()
+    notes = standing["assumed"].agg(lambda texts: "; ".join(texts.unique()))
     days["assumed"] = pd.array(
         [
             _assumptions(
-                list(notes[date]),
+                notes[date],
                 spot_from_parity=pd.isna(stated_spot[date]) and pd.notna(spot),
                 carried=count > 0 and bool(found["carried"][date]),
             )
@@ -61,8 +61,8 @@ def require_vols(days: pd.DataFrame, market: str) -> None:
         raise InputError(f"no day of {market} is usable:{''.join(lines)}")
 
 
-def _assumptions(notes: list[str], *, spot_from_parity: bool, carried: bool) -> str:
-    parts = dict.fromkeys(part for note in notes for part in note.split("; ") if part)
+def _assumptions(notes: str, *, spot_from_parity: bool, carried: bool) -> str:
+    parts = dict.fromkeys(part for part in notes.split("; ") if part)
     extra = {"spot: from parity": spot_from_parity, "forwards: from spot and rates": carried}
     return "; ".join([*parts, *(note for note, applies in extra.items() if applies)])
 

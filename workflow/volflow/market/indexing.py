@@ -12,8 +12,10 @@ from volflow.core.errors import InputError
 from volflow.market.carry import CarrySources
 from volflow.market.contracts import market_underlying
 from volflow.market.months import UNDATED_MONTH, Index, Month, Part
-from volflow.market.snapshots import Piece, SnapshotRules, Verdict, require_usable_day, settle
+from volflow.market.pieces import Piece
+from volflow.market.snapshots import SnapshotRules, require_usable_day, settle
 from volflow.market.staging import MAX_MONTH_ROWS, StagedFile, months_of, too_many_rows
+from volflow.market.verdicts import Verdict
 
 Entries = Sequence[tuple[Path, Piece, Verdict]]
 

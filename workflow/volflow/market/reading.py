@@ -11,7 +11,9 @@ from volflow.market.chains.options import ReadOptions
 from volflow.market.chains.reader import read_batches
 from volflow.market.cleaning import CleaningRules, clean
 from volflow.market.contracts import Exercise, Settlement, market_underlying
-from volflow.market.snapshots import Piece, SnapshotRules, settle, slots_of, summarise, verdicts_of
+from volflow.market.pieces import Piece, summarise
+from volflow.market.rows import Rows, concatenate
+from volflow.market.snapshots import SnapshotRules, settle
 from volflow.market.sources import find_sources
 from volflow.market.terms import TermOverrides
 
@@ -30,11 +32,10 @@ def read_chains(
     `underlying`, `quote_date`, `quote_time`, `timezone`, `date_order` and `decimal_mark`.
     """
     reading = ReadOptions(**options)
-    batches: list[tuple[Path, pd.DataFrame]] = []
+    batches: list[tuple[Path, Rows]] = []
     pieces: dict[Path, dict[int, Piece]] = {}
     for file in find_sources([Path(path)]).chains:
         for batch in read_batches(file, reading):
-            batch["slot"] = slots_of(batch)
             summarise(batch, pieces.setdefault(file, {}), reading.price, reading.underlying)
             batches.append((file, batch))
     if not batches:
@@ -43,11 +44,11 @@ def read_chains(
     every = [piece for of_file in pieces.values() for piece in of_file.values()]
     settled = iter(settle(every, SnapshotRules()))
     verdicts = {file: {slot: next(settled) for slot in slots} for file, slots in pieces.items()}
-    for file, batch in batches:
-        batch["verdict"] = verdicts_of(batch["slot"].to_numpy(), verdicts[file])
-    named = ((name, file) for file, batch in batches for name in batch["underlying"].unique())
+    named = [(name, file) for file, batch in batches for name in batch.underlyings()]
+    judged = [batch.judged(verdicts[file]) for file, batch in batches]
+    batches.clear()
     return clean(
-        pd.concat([batch for _, batch in batches], ignore_index=True),
+        concatenate(judged),
         market_underlying(named, reading.underlying, Path(path).name),
         CleaningRules(reading.price),
         TermOverrides(exercise, settlement),

@@ -14,15 +14,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from volflow.core.errors import InputError
 from volflow.core.tables import atomic_path, write_text
 from volflow.market.chains.options import ReadOptions
 from volflow.market.chains.reader import read_batches
+from volflow.market.dating import Slots, trading_days
 from volflow.market.month_rows import rows_path
 from volflow.market.months import UNDATED_MONTH
-from volflow.market.snapshots import Piece, days_of, slots_of, summarise
+from volflow.market.pieces import Piece, summarise
+from volflow.market.rows import Rows
 from volflow.market.yahoo.archive import Context, read_context
 
 MAX_MONTH_ROWS = 5_000_000
@@ -83,8 +84,8 @@ def _stage(file: Path, options: ReadOptions, folder: Path, version: str) -> Stag
     return StagedFile(**stored | {"pieces": pieces})
 
 
-def months_of(slots: NDArray[np.integer]) -> list[str]:
-    months = np.datetime_as_string(days_of(slots), "M").tolist()
+def months_of(slots: Slots) -> list[str]:
+    months = np.datetime_as_string(trading_days(slots), "M").tolist()
     return [UNDATED_MONTH if month == "NaT" else month for month in months]
 
 
@@ -104,27 +105,25 @@ def _write_rows(file: Path, options: ReadOptions, folder: Path, key: str) -> Sta
     with atomic_path(rows_path(folder, key)) as draft, ExitStack() as stack:
         draft.touch()
         writer = None
-        for quotes in read_batches(file, options):
-            quotes["slot"] = slots_of(quotes)
-            underlyings.update(quotes["underlying"].unique())
-            summarise(quotes, pieces, options.price, options.underlying)
-            for month, rows in _by_month(quotes):
-                if writer is None:
-                    compressed = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
-                    writer = pa.ipc.new_file(draft, rows.schema, options=compressed)
-                    stack.enter_context(writer)
-                sizes[month] += len(rows)
+        for rows in read_batches(file, options):
+            underlyings.update(rows.underlyings())
+            summarise(rows, pieces, options.price, options.underlying)
+            for month, part in _by_month(rows):
+                sizes[month] += len(part)
                 if sizes[month] > MAX_MONTH_ROWS:
                     raise InputError(f"{file}: {too_many_rows(month, sizes[month])}")
+                batch, metadata = part.to_arrow()
+                if writer is None:
+                    compressed = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
+                    writer = pa.ipc.new_file(draft, batch.schema, options=compressed)
+                    stack.enter_context(writer)
                 batches[month].append(writer.stats.num_record_batches)
-                writer.write_batch(rows)
+                writer.write_batch(batch, custom_metadata=metadata)
     return StagedFile(key, sorted(underlyings), dict(batches), list(pieces.values()), context)
 
 
-def _by_month(quotes: pd.DataFrame) -> Iterator[tuple[str, pa.RecordBatch]]:
-    table = pa.Table.from_pandas(quotes, preserve_index=False, nthreads=1)
-    (rows,) = table.replace_schema_metadata().combine_chunks().to_batches()
-    codes, slots = pd.factorize(quotes["slot"].to_numpy())
+def _by_month(rows: Rows) -> Iterator[tuple[str, Rows]]:
+    codes, slots = pd.factorize(rows["slot"])
     months, month_of_slot = np.unique(months_of(slots), return_inverse=True)
     if len(months) == 1:
         yield str(months[0]), rows
@@ -132,5 +131,4 @@ def _by_month(quotes: pd.DataFrame) -> Iterator[tuple[str, pa.RecordBatch]]:
     month_of_row = month_of_slot[codes]
     order = np.argsort(month_of_row, kind="stable")
     groups = np.split(order, np.cumsum(np.bincount(month_of_row))[:-1])
-    for month, members in zip(months.tolist(), groups, strict=True):
-        yield month, rows.take(members)
+    yield from zip(months.tolist(), map(rows.take, groups), strict=True)

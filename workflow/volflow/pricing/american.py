@@ -4,6 +4,7 @@ Oracles: QuantLib, and the values of Andersen, Lake and Offengenden (2016).
 """
 
 import math
+import warnings
 from functools import cache
 from typing import Literal, NamedTuple
 
@@ -34,6 +35,7 @@ Option = tuple[float, float, float, float, float, float]
 """sign, spot, strike, t, rate, dividend yield."""
 
 _LEAST_TOTAL_VOL = 1e-7
+_LARGEST_RATE = 0.5
 
 
 class Method(NamedTuple):
@@ -76,6 +78,7 @@ def american_price(
         dividend_yield=dividend_yield,
         vol=vol,
     )
+    question_rate(rate)
     method = method_for(accuracy, dividends)
     prices = np.empty(batch.size)
 
@@ -85,6 +88,15 @@ def american_price(
 
     run_in_chunks(work, batch.size, grain=200)
     return batch.restore(prices)
+
+
+def question_rate(rate: ArrayLike) -> None:
+    largest = (
+        abs(rate) if isinstance(rate, float) else np.abs(as_floats("rate", rate)).max(initial=0)
+    )
+    if _LARGEST_RATE < largest < math.inf:
+        message = f"is a rate of {largest:g} in percent? Rates are decimals: 5% is 0.05"
+        warnings.warn(message, stacklevel=3)
 
 
 def method_for(accuracy: Accuracy, dividends: ArrayLike) -> Method:

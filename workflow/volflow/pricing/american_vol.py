@@ -21,6 +21,7 @@ from volflow.pricing.american import (
     is_hard,
     is_valid,
     method_for,
+    question_rate,
     riskless_value,
     value,
 )
@@ -49,6 +50,7 @@ def american_implied_vol(
 
     It is NaN where there is none, and where the price is what exercise pays, which many vols give.
     """
+    question_rate(rate)
     terms = {"spot": spot, "strike": strike, "t": t, "rate": rate, "dividend_yield": dividend_yield}
     return solve_american_vol(kind, price, terms, method_for(accuracy, dividends)).vol
 

@@ -112,12 +112,12 @@ def find_columns(headings: Sequence[str], chosen: Mapping[Field, str]) -> list[P
         positions: Positions = {}
         for name, usual in _USUAL.items():
             pattern = side if name in _OF_ONE_SIDE else "{}"
-            known = [pattern.format(h) for h in f"{layout.columns.get(name, '')} {usual}".split()]
-            candidates = [heading for heading in known if heading not in taken]
-            if name in chosen:
-                candidates.insert(0, pattern.format(normalise(chosen[name])))
-            if heading := next((h for h in candidates if h in names), None):
-                positions[name] = names.index(heading)
+            known = map(pattern.format, f"{layout.columns.get(name, '')} {usual}".split())
+            wanted = [pattern.format(normalise(chosen[name]))] if name in chosen else []
+            for heading in (*wanted, *(heading for heading in known if heading not in taken)):
+                if heading in names:
+                    positions[name] = names.index(heading)
+                    break
         answers.append(positions)
     return answers
 

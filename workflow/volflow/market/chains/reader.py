@@ -1,30 +1,18 @@
-"""One reader for every layout: a file in, batches of quotes with standard columns out.
-
-A batch has a row for each quote of the input, however bad, and these columns:
-
-    stamp, dating        when it was quoted, in New York, and what of that was assumed
-    underlying, root     "" where the file does not say
-    expiry, strike, sign +1 for a call, -1 for a put, 0 if unknown
-    bid, ask, last, volume, open_interest, vendor_iv, spot
-    exercise, settlement what the file says of them, as `Stated`
-    non_standard, old_trade, unreadable
-"""
+"""One reader for every layout: a file in, batches of `Rows` out."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from volflow.core.arrays import Booleans, Floats
 from volflow.core.errors import InputError
-from volflow.market.calendar import last_session, trading_day
+from volflow.market.calendar import last_session
 from volflow.market.chains import vocabulary
 from volflow.market.chains.layouts import (
     Positions,
@@ -39,20 +27,19 @@ from volflow.market.chains.replies import json_sheet
 from volflow.market.chains.stamps import Cells, StampReader
 from volflow.market.chains.symbols import parse_symbols
 from volflow.market.contracts import root_of, underlying_of
-from volflow.market.dating import Dating
+from volflow.market.dating import trading_days
+from volflow.market.rows import Columns, Rows, concatenate
 from volflow.market.tabular.filenames import JSON, format_of
 from volflow.market.tabular.files import naming, open_sheets
 from volflow.market.tabular.numbers import NumberReader
 from volflow.market.tabular.sheet import Sheet
-from volflow.market.tabular.text import distinct, map_cells, words
-
-Columns = dict[str, Any]
+from volflow.market.tabular.text import distinct, map_cells
 
 _VALUES: tuple[Field, ...] = ("bid", "ask", "last", "volume", "open_interest", "vendor_iv", "spot")
 _NUMBERS: tuple[Field, ...] = (*_VALUES, "strike", "spot_bid", "spot_ask")
 
 
-def read_batches(path: Path, options: ReadOptions) -> Iterator[pd.DataFrame]:
+def read_batches(path: Path, options: ReadOptions) -> Iterator[Rows]:
     with naming(path):
         if format_of(path) in JSON:
             sheets = [json_sheet(path)]
@@ -62,7 +49,7 @@ def read_batches(path: Path, options: ReadOptions) -> Iterator[pd.DataFrame]:
         yield from read_sheet(sheet, options)
 
 
-def read_sheet(sheet: Sheet, options: ReadOptions) -> Iterator[pd.DataFrame]:
+def read_sheet(sheet: Sheet, options: ReadOptions) -> Iterator[Rows]:
     with naming(sheet.label):
         yield from _TableReader(sheet, options).batches()
 
@@ -83,11 +70,11 @@ class _TableReader:
         self._stamps = StampReader(sheet, self._layout, self._scan, options)
         self._iv_unit: float | None = None
 
-    def batches(self) -> Iterator[pd.DataFrame]:
+    def batches(self) -> Iterator[Rows]:
         for batch in chain(self._head, self._rest):
             if len(batch[self._positions[0]]):
-                sides = [self._quotes(batch, side) for side in range(len(self._sides))]
-                yield sides[0] if len(sides) == 1 else pd.concat(sides, ignore_index=True)
+                rows = concatenate([self._rows(batch, side) for side in range(len(self._sides))])
+                yield from [rows] if len(rows) else []
 
     def _read(self) -> Iterator[dict[int, pa.Array]]:
         for columns in self._sheet.batches(self._positions):
@@ -99,31 +86,37 @@ class _TableReader:
         for batch in chain(self._head, more):
             yield from (_cells(batch, side) for side in self._sides)
 
-    def _quotes(self, batch: dict[int, pa.Array], side: int) -> pd.DataFrame:
+    def _rows(self, batch: dict[int, pa.Array], side: int) -> Rows:
         cells = _cells(batch, self._sides[side])
         size = len(batch[self._positions[0]])
         numbers = self._read_numbers(cells, size)
-        quotes = self._contracts(cells, numbers["strike"], side)
-        quotes["stamp"], quotes["dating"] = self._stamps.stamps(
-            cells.get("date"), cells.get("time"), size
-        )
-        quotes |= {name: numbers[name] for name in _VALUES}
-        quotes["vendor_iv"] = self._vendor_iv(numbers)
+        columns, names = self._contracts(cells, numbers["strike"], side)
+        columns |= self._stamps.stamps(cells.get("date"), cells.get("time"), size)
+        columns.update((name, numbers[name]) for name in _VALUES)
+        columns["vendor_iv"] = self._vendor_iv(numbers)
         for name, read, dtype in vocabulary.MARKERS:
             known = name in cells
-            quotes[name] = map_cells(cells[name], read, dtype) if known else np.zeros(size, dtype)
-        quotes["old_trade"] = self._old_trades(cells, quotes)
-        prices: tuple[Field, ...] = ("last",) if self._options.price == "last" else ("bid", "ask")
-        garbled = [self._garbled(cells, name, numbers[name]) for name in prices]
-        quotes["unreadable"] = np.logical_or.reduce(garbled)
+            columns[name] = map_cells(cells[name], read, dtype) if known else np.zeros(size, dtype)
+        # Where no contract is standard, the market has another standard.
+        columns["non_standard"] &= ~columns["non_standard"].all()
+        columns["old_trade"] = self._old_trades(cells, columns)
 
-        # Blank rows, totals, remarks and repeated headers name no contract.
-        clues = (quotes["sign"] != 0) & (len(self._sides) == 1)
-        is_quote = (
-            clues | ~np.isnat(quotes["expiry"]) | ~np.isnan(quotes["strike"] + numbers["bid"])
-        )
-        table = pd.DataFrame(quotes, copy=False)
-        return table if is_quote.all() else table[is_quote].reset_index(drop=True)
+        prices: tuple[Field, ...] = ("last",) if self._options.price == "last" else ("bid", "ask")
+        garbled = [_garbled(cells, name, np.isnan(numbers[name])) for name in prices]
+        columns["unreadable"] = np.logical_or.reduce(garbled)
+        _garbled(cells, "strike", np.isnan(columns["strike"]))
+        # Blank rows, totals, remarks and repeated headers have no expiry, kind or date.
+        blank = np.isnat(columns["expiry"])
+        _garbled(cells, "expiry", blank)
+        clues: dict[Field, Booleans] = {
+            "kind": columns["sign"] == 0,
+            "date": np.isnat(columns["stamp"]),
+        }
+        for name in clues.keys() & cells.keys():
+            _garbled(cells, name, clues[name])
+            blank &= clues[name]
+        rows = Rows(columns, names)
+        return rows.take(~blank) if blank.any() else rows
 
     def _read_numbers(self, cells: Cells, size: int) -> dict[Field, Floats]:
         present = [name for name in _NUMBERS if name in cells]
@@ -132,8 +125,10 @@ class _TableReader:
         numbers = dict.fromkeys(_NUMBERS, np.full(size, np.nan))
         numbers |= zip(present, values, strict=True)
         numbers["strike"] = numbers["strike"] / self._layout.strike_scale
-        bid, ask = numbers["spot_bid"], numbers["spot_ask"]
-        otherwise = np.where(bid * ask > 0, (bid + ask) / 2, next(iter(stated[stated > 0]), np.nan))
+        otherwise = next(iter(stated[stated > 0]), np.nan)
+        if "spot_bid" in cells:
+            bid, ask = numbers["spot_bid"], numbers["spot_ask"]
+            otherwise = np.where(bid * ask > 0, (bid + ask) / 2, otherwise)
         numbers["spot"] = np.where(numbers["spot"] > 0, numbers["spot"], otherwise)
         return numbers
 
@@ -141,9 +136,9 @@ class _TableReader:
         """Cboe's title is the name, then `Last: 4500.53` or just the number."""
         titles = self._sheet.titles if self._layout.titled else ()
         lasts = (re.fullmatch(r"(?i)\s*(?:last:)?([\d\s.,]+)", c) for t in titles for c in t[1:2])
-        return [match[1] for match in lasts if match]
+        return [match[1].strip() for match in lasts if match]
 
-    def _contracts(self, cells: Cells, strike: Floats, side: int) -> Columns:
+    def _contracts(self, cells: Cells, strike: Floats, side: int) -> tuple[Columns, list[str]]:
         """A symbol outranks the columns that repeat it: time zones and units cannot shift it."""
         found, size = self._sides[side], len(strike)
         symbols = parse_symbols(cells.get("contract", pa.nulls(1, pa.string())))
@@ -156,24 +151,23 @@ class _TableReader:
                 expiry = np.where(spelled, expiry, self._stamps.days(cells["expiry"]))
             sign = np.where(spelled, sign, self._signs(cells, side))
 
-        # `symbol` and `underlying` are also used for the option's symbol and for the spot.
+        # The heading `symbol` may have served for the option's own.
         shared = spelled.any() and found.get("underlying") == found["contract"]
-        underlyings, by_underlying = _tickers(None if shared else cells.get("underlying"), size)
-        roots, by_root = _tickers(cells.get("root"), size)
-        names = [*map(root_of, symbols.roots), *roots, *underlyings]
-        first, second = len(symbols.roots), len(symbols.roots) + len(roots)
-        has_root = np.array([root != "" for root in roots])[by_root]
-        has_underlying = np.array([name != "" for name in underlyings])[by_underlying]
-        root = np.where(has_root, first + by_root, second + by_underlying)
-        root = np.where(spelled, symbols.root_codes, root)
-        underlying = np.where(has_underlying, second + by_underlying, root)
-        return {
-            "underlying": words([underlying_of(name) for name in names], underlying),
-            "root": words(names, root),
+        names = {"": 0}
+        stated = _tickers(None if shared else cells.get("underlying"), names)
+        root = _number(map(root_of, symbols.roots), names).take(symbols.root_codes)
+        if not spelled.all():
+            listed = _tickers(cells.get("root"), names)
+            root = np.where(spelled, root, np.where(listed > 0, listed, stated))
+        families = _number([underlying_of(name) for name in names], names)
+        columns = {
+            "underlying": families.take(np.where(stated > 0, stated, root)),
+            "root": root,
             "expiry": last_session(expiry),  # until 2015, standard contracts bore Saturday's date
             "strike": np.where(np.isnan(symbols.strike), strike, symbols.strike),
             "sign": sign.astype(np.int8),
         }
+        return columns, list(names)
 
     def _check_without_symbols(self, found: Positions) -> None:
         needed: list[Field] = ["expiry", "strike"]
@@ -198,33 +192,41 @@ class _TableReader:
             self._iv_unit = 100 if np.mean(known > 3) > 0.75 else 1
         return iv / (self._iv_unit or 1)
 
-    def _old_trades(self, cells: Cells, quotes: Columns) -> Booleans:
+    def _old_trades(self, cells: Cells, columns: Columns) -> Booleans:
         if self._options.price != "last" or "last_trade" not in cells:
-            return np.zeros(len(quotes["stamp"]), bool)
-        day = trading_day(quotes["stamp"], quotes["dating"] & Dating.NO_TIME == 0)
-        old: Booleans = ~(self._stamps.moments(cells["last_trade"]) >= day)
+            return np.zeros(len(columns["slot"]), bool)
+        old: Booleans = ~(
+            self._stamps.moments(cells["last_trade"]) >= trading_days(columns["slot"])
+        )
         return old
 
-    def _garbled(self, cells: Cells, name: Field, values: Floats) -> Booleans:
-        """Cells that hold something, but no number."""
-        garbled = np.isnan(values)
-        if garbled.any():
-            garbled &= ~map_cells(cells[name], vocabulary.is_blank, bool)
-            if garbled.sum() > max(5, np.isfinite(values).sum()):
-                example = cells[name][int(garbled.argmax())].as_py()
-                raise InputError(
-                    f"its {name} column holds {example!r}, which is no number. "
-                    "Check the `columns` and `decimal_mark` settings"
-                )
-        return garbled
+
+def _garbled(cells: Cells, name: Field, unread: Booleans) -> Booleans:
+    """The unread cells that are not blank. If that is most of them, the column is misunderstood."""
+    if name not in cells or not unread.any():
+        return np.zeros_like(unread)
+    garbled: Booleans = unread & ~map_cells(cells[name], vocabulary.is_blank, bool)
+    if garbled.sum() > max(5, (~unread).sum()):
+        raise InputError(
+            f"its {name} column holds {cells[name][int(garbled.argmax())].as_py()!r}, which is no "
+            f"{name}. If it is the wrong column, set `columns: {{{name}: HEADING}}`"
+        )
+    return garbled
 
 
 def _cells(batch: dict[int, pa.Array], side: Positions) -> Cells:
     return {name: batch[position] for name, position in side.items()}
 
 
-def _tickers(column: pa.Array | None, size: int) -> tuple[list[str], NDArray[np.int32]]:
+def _tickers(column: pa.Array | None, names: dict[str, int]) -> NDArray[np.int32]:
+    """A cell with no letter names nothing: `underlying` is also a heading for the spot."""
     if column is None:
-        return [""], np.zeros(size, np.int32)
+        return np.zeros(1, np.int32)
     cells, codes = distinct(column)
-    return [root_of(cell) if re.search("[A-Za-z]", cell) else "" for cell in cells], codes
+    tickers = (root_of(cell) if re.search("[A-Za-z]", cell) else "" for cell in cells)
+    return _number(tickers, names).take(codes)
+
+
+def _number(words: Iterable[str], names: dict[str, int]) -> NDArray[np.int32]:
+    """The position of each word in `names`, which grows to hold them."""
+    return np.array([names.setdefault(word, len(names)) for word in words], np.int32)

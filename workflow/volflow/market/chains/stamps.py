@@ -10,14 +10,14 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from volflow.core.errors import InputError
 from volflow.market.calendar import NEW_YORK, Moments, last_session, sessions_from
 from volflow.market.chains.layouts import Layout
 from volflow.market.chains.options import Field, ReadOptions
 from volflow.market.chains.symbols import parse_symbols
-from volflow.market.dating import Dating
+from volflow.market.dating import Dating, place
+from volflow.market.rows import Columns
 from volflow.market.tabular.dates import (
     DateOrder,
     depends_on_order,
@@ -62,20 +62,19 @@ class StampReader:
     def moments(self, column: pa.Array) -> Moments:
         return map_cells(column, lambda cell: self._stamp(self._read(cell))[0], "datetime64[s]")
 
-    def stamps(
-        self, dates: pa.Array | None, times: pa.Array | None, size: int
-    ) -> tuple[Moments, NDArray[np.int8]]:
-        """Each row's stamp in New York, and its `Dating`."""
+    def stamps(self, dates: pa.Array | None, times: pa.Array | None, size: int) -> Columns:
+        """The columns that place each row in time."""
         if dates is None:
-            stamp, dating = self._table_stamp
-            return np.full(size, stamp, "datetime64[s]"), np.full(size, dating, np.int8)
-        if times is not None:
-            dates = pc.binary_join_element_wise(as_text(dates), as_text(times).fill_null(""), "|")
-        cells, codes = distinct(dates)
-        read = [self._stamp(self._read_pair(*cell.split("|")[:2])) for cell in cells]
+            read, codes = [self._table_stamp], np.zeros(size, np.int32)
+        else:
+            if times is not None:
+                times = as_text(times).fill_null("")
+                dates = pc.binary_join_element_wise(as_text(dates), times, "|")
+            cells, codes = distinct(dates)
+            read = [self._stamp(self._read_pair(*cell.split("|")[:2])) for cell in cells]
         stamps = np.array([stamp for stamp, _ in read], dtype="datetime64[s]")
-        datings = np.array([dating | self._assumed for _, dating in read], dtype=np.int8)
-        return stamps[codes], datings[codes]
+        placed = place(stamps, np.array([dating | self._assumed for _, dating in read], np.int8))
+        return {name: values.take(codes) for name, values in placed.items()}
 
     def _read_pair(self, date_cell: str, time_cell: str = "") -> datetime | None:
         moment, clock = self._read(date_cell.strip()), read_time(time_cell)
@@ -111,8 +110,9 @@ class StampReader:
                 return order
             if "date" in batch:
                 dates.update(distinct(batch["date"])[0])
-        self._assumed = Dating.DATE_ORDER
-        return _order_of_sessions(dates)
+        if order := _order_of_sessions(dates):
+            self._assumed = Dating.DATE_ORDER
+        return order
 
     @cached_property
     def _table_stamp(self) -> tuple[datetime | None, Dating]:
@@ -166,15 +166,9 @@ class StampReader:
 
 
 def _latest_cells(column: pa.Array) -> list[str]:
-    """Cells among which the latest is. Arrow can order ISO stamps without Python reading each."""
-    text = as_text(column)
-    for kind in (pa.timestamp("ns", "UTC"), pa.timestamp("ns")):
-        try:
-            moments = text.cast(kind)
-        except pa.ArrowInvalid:
-            continue
-        return distinct(text.filter(pc.equal(moments, pc.max(moments))))[0]
-    return distinct(text)[0]
+    """Cells among which the latest is. ISO stamps sort as text, so Python need not read each."""
+    ends = [end.as_py() or "" for end in pc.min_max(as_text(column)).values()]
+    return ends if all(re.match(r"\d{4}-\d\d-\d\d", end) for end in ends) else distinct(column)[0]
 
 
 def _order_of_symbols(expiries: pa.Array, contracts: pa.Array) -> DateOrder | None:

@@ -42,14 +42,14 @@ def is_blank(cell: str) -> bool:
 
 def is_placeholder(iv: Floats) -> Booleans:
     """Zero, a negative code, or a midpoint at which Yahoo's bisection from 1e-5 to 1 gave up."""
-    with np.errstate(invalid="ignore"):
-        mantissa = np.frexp((iv - 1e-5) / (1 - 1e-5) * (1 + 1e-9))[0]
-    return (iv < 1e-4) | ((iv < 0.9) & (np.abs(mantissa - 0.5) < 1e-8))
+    mantissa = np.frexp((iv - 1e-5) * ((1 + 1e-9) / (1 - 1e-5)))[0]
+    placeholder: Booleans = (iv < 1e-4) | ((iv < 0.9) & (mantissa < 0.5 + 1e-8))
+    return placeholder
 
 
 MARKERS: list[tuple[Field, Callable[[str], int], type]] = [
     ("exercise", lambda cell: _EXERCISE.get(cell.lower(), Stated.NOTHING), np.int8),
     ("settlement", lambda cell: _SETTLEMENT.get(cell.lower(), Stated.NOTHING), np.int8),
-    ("non_standard", lambda cell: cell.lower() not in _STANDARD, bool),
+    ("non_standard", lambda cell: cell.lower().rstrip(".") not in _STANDARD, bool),
 ]
 """Optional columns of codes: the field, how to read a cell, and the type of the result."""

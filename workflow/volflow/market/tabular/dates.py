@@ -48,6 +48,8 @@ _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 @lru_cache(maxsize=1 << 16)
 def read_datetime(text: str, order: DateOrder | None) -> datetime | None:
     """The first date in `text`, with its time and zone if it gives them, or None if it has none."""
+    if re.fullmatch(r"\d{1,2}([\s.,']\d{3})+", text):  # a number that a spreadsheet has grouped
+        text = re.sub(r"\D", "", text)
     try:
         if re.fullmatch(r"\d+([.,]\d*)?(e\+?\d+)?", text):
             return _from_number(float(text.replace(",", ".")))

@@ -1,10 +1,11 @@
 """Delimited UTF-8 text. Arrow parses it a block at a time, and every cell comes back as text."""
 
 import csv
+from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from itertools import islice
+from itertools import islice, product
 from typing import IO, Any
 
 import pyarrow as pa
@@ -17,7 +18,7 @@ Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
 _DELIMITERS = ",;\t|"
 _HEAD_BYTES = 1 << 15
-_BLOCK_BYTES = 1 << 24
+_BLOCK_BYTES = 1 << 22
 _LONGEST_LINE = 1 << 20
 _MISSING = ["", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "#N/A", "-", "--"]
 
@@ -25,17 +26,17 @@ _MISSING = ["", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "#N/A"
 def delimited_sheet(label: str, opener: Opener, is_header: HeaderTest) -> Sheet:
     """The table under the first line that `is_header`; failing that, under the widest line."""
     with opener() as stream:
-        lines = stream.read(_HEAD_BYTES).splitlines(keepends=True)[: 2 * HEADER_SEARCH_ROWS]
+        lines = stream.read(_HEAD_BYTES).splitlines(keepends=True)[:HEADER_SEARCH_ROWS]
     if not any(line.strip() for line in lines):
         raise InputError("the file is empty")
     if b"\0" in lines[0]:
         raise InputError("it is not UTF-8 text. Save it as CSV UTF-8")
-    texts = [line.decode("utf-8-sig", errors="replace").rstrip() for line in lines]
+    texts = [line.removeprefix(BOM_UTF8).decode(errors="replace").rstrip("\r\n") for line in lines]
     row, delimiter = _find_header(texts, is_header)
     header = _cells(texts[row], delimiter)
     start = sum(map(len, lines[: row + 1]))
     # Some vendors leave their last columns out of every row, and others end each with a delimiter.
-    sample = (line.decode(errors="replace") for line in lines[row + 1 : row + 21])
+    sample = texts[row + 1 : -1][:10] or texts[row + 1 :]  # the last may have been read in part
     widths = Counter(len(_cells(text, delimiter)) for text in sample if delimiter in text)
     width = max(widths, key=lambda width: (widths[width], width), default=len(header))
 
@@ -50,8 +51,7 @@ def delimited_sheet(label: str, opener: Opener, is_header: HeaderTest) -> Sheet:
 
 
 def _find_header(lines: Sequence[str], is_header: HeaderTest) -> tuple[int, str]:
-    rows = range(min(len(lines), HEADER_SEARCH_ROWS))
-    candidates = [(row, delimiter) for row in rows for delimiter in _DELIMITERS]
+    candidates = list(product(range(len(lines)), _DELIMITERS))
     for row, delimiter in candidates:
         if is_header([normalise(cell) for cell in _cells(lines[row], delimiter)]):
             return row, delimiter
@@ -67,7 +67,7 @@ def _blocks(stream: IO[bytes]) -> Iterator[bytes]:
     while block := stream.read(_BLOCK_BYTES):
         rest = [stream.readline(_LONGEST_LINE)]
         if rest[0]:
-            quotes = block.count(b'"') + rest[0].count(b'"')
+            quotes = (b'"' in block and block.count(b'"')) + rest[0].count(b'"')
             lines = islice(iter(lambda: stream.readline(_LONGEST_LINE), b""), 100)
             while quotes % 2 and (line := next(lines, b"")):  # inside a cell of several lines
                 rest.append(line)
@@ -111,7 +111,11 @@ def _parse(block: bytes, delimiter: str, width: int, positions: Sequence[int]) -
             f"it is damaged or cut short: this row has {row.actual_columns} cells "
             f"where the others have {width}: {row.text[:200]!r}"
         ) from None
-    return [table[name].combine_chunks() for name in names]
+    return [_whole(table[name]) for name in names]
+
+
+def _whole(column: pa.ChunkedArray) -> pa.Array:
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()  # which copies
 
 
 def _is_remark(line: str, delimiter: str) -> bool:

@@ -73,7 +73,8 @@ def _plain(column: pa.Array) -> Floats | None:
         numbers = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
         return None
-    return np.where(np.isinf(numbers), np.nan, numbers)
+    infinite = np.isinf(numbers)
+    return np.where(infinite, np.nan, numbers) if infinite.any() else np.asarray(numbers)
 
 
 def _bare(column: pa.Array) -> pa.Array:
@@ -87,16 +88,23 @@ def _spelled(column: pa.Array, mark: DecimalMark) -> Floats:
         return numbers
     encoded = as_text(column).dictionary_encode(null_encoding="encode")
     cells = _bare(encoded.dictionary)
+    values = _read_as(cells, mark)
+    if (unread := np.isnan(values)).any():  # 12.5 can be read in one way only, whatever the mark
+        values = np.where(unread, _read_as(cells, "comma" if mark == "point" else "point"), values)
+    percent = pc.match_substring(encoded.dictionary, "%").fill_null(False)
+    values = np.where(percent.to_numpy(zero_copy_only=False), values / 100, values)
+    result: Floats = values[encoded.indices.to_numpy()]
+    return result
+
+
+def _read_as(cells: pa.Array, mark: DecimalMark) -> Floats:
     thousands, decimal = (",", ".") if mark == "point" else (".", ",")
-    # A mark in the wrong place makes a cell unreadable, and never another number.
+    # A separator in the wrong place makes a cell unreadable, and never another number.
     well_formed = pc.or_(
         pc.match_substring_regex(cells, _SPELLINGS[mark]),
         pc.invert(pc.match_substring(cells, thousands)),
     )
     cells = pc.replace_substring(pc.replace_substring(cells, thousands, ""), decimal, ".")
     readable = pc.and_(well_formed, pc.match_substring_regex(cells, _PLAIN))
-    values = pc.if_else(readable, cells, None).cast(pa.float64()).to_numpy(zero_copy_only=False)
-    percent = pc.match_substring(encoded.dictionary, "%").fill_null(False)
-    values = np.where(percent.to_numpy(zero_copy_only=False), values / 100, values)
-    result: Floats = values[encoded.indices.to_numpy()]
-    return result
+    values: Floats = pc.if_else(readable, cells, None).cast(pa.float64()).to_numpy(False)
+    return values

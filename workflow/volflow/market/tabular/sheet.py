@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import pyarrow as pa
 
@@ -29,6 +30,7 @@ class Sheet:
         return [normalise(cell) for cell in self.header]
 
 
+@lru_cache(maxsize=1024)
 def normalise(heading: str) -> str:
     """`Open Interest`, `open_interest` and `[OPENINTEREST]` are one heading."""
     return re.sub(r"[\W_]+", "", heading).lower()

@@ -9,6 +9,8 @@ import pyarrow as pa
 from numpy.typing import DTypeLike, NDArray
 from pandas.api.extensions import ExtensionArray
 
+_STR = pd.StringDtype("pyarrow", na_value=np.nan)
+
 
 def is_text(column: pa.Array) -> bool:
     kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
@@ -28,7 +30,8 @@ def distinct(column: pa.Array) -> tuple[list[str], NDArray[np.int32]]:
 
 def words(vocabulary: Sequence[str | None], codes: NDArray[np.integer]) -> ExtensionArray:
     """A pandas column of `vocabulary[code]`, made without a Python string for each row."""
-    return pd.array(pa.array(vocabulary, pa.large_string()).take(codes), dtype="str")
+    cells = pa.array(vocabulary, pa.large_string()).take(codes)
+    return pd.arrays.ArrowStringArray(cells, dtype=_STR)  # type: ignore[call-arg]
 
 
 def map_cells(column: pa.Array, read: Callable[[str], Any], dtype: DTypeLike) -> NDArray[Any]:

@@ -11,7 +11,8 @@ import pyarrow as pa
 from volflow.core.errors import VolflowError
 from volflow.market.chains.options import ReadOptions
 from volflow.market.chains.reader import read_sheet
-from volflow.market.snapshots import Piece, SnapshotRules, refusal, slots_of, summarise
+from volflow.market.pieces import Piece, summarise
+from volflow.market.snapshots import SnapshotRules, refusal
 from volflow.market.tabular.sheet import sheet_of
 from volflow.market.treasury import YAHOO_YIELDS
 from volflow.market.yahoo.archive import FORMAT_VERSION, Context, add_snapshot
@@ -86,7 +87,7 @@ def _require_market(quotes: pd.DataFrame, rules: SnapshotRules) -> None:
     """Judge the snapshot as the workflow will."""
     pieces: dict[int, Piece] = {}
     for batch in read_sheet(sheet_of("Yahoo", pa.Table.from_pandas(quotes)), ReadOptions()):
-        summarise(batch.assign(slot=slots_of(batch)), pieces, "mid", None)
+        summarise(batch, pieces, "mid", None)
     first, *rest = pieces.values()
     if reason := refusal(sum(rest, first), rules):
         raise FetchError(reason[1])
