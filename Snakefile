@@ -12,6 +12,8 @@ include: "workflow/rules/market.smk"
 include: "workflow/rules/surface_settings.smk"
 include: "workflow/rules/surfaces.smk"
 include: "workflow/rules/primer.smk"
+include: "workflow/rules/rates_settings.smk"
+include: "workflow/rules/rates.smk"
 
 
 rule vols:
@@ -34,3 +36,8 @@ rule pricers:
 rule iv_networks:
     input:
         expand(rules.score_iv_networks.output, market=MARKETS),
+
+
+rule rates:
+    input:
+        rules.draw_rates.output,

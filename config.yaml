@@ -59,3 +59,91 @@ pricers:
 iv_networks:
   quick: {days: 100, repeats: 1, baseline_steps: 4100, steps: 1000, hidden: [48, 48, 48]}
   full: {days: 250, repeats: 10, baseline_steps: 100000, steps: 5000, hidden: [96, 96, 96]}
+
+# Rates: differential ML and hedging. Times are years from today, and rates are decimals.
+# Add an entry under any heading; `presets: []` turns a case or a hedge off. See docs/rates.md.
+rates:
+  market: # with a curve file, every model is calibrated, and the cases run on the result
+    treasury_yields: null # the curve: par yields in percent, a row a day,
+    sofr_rates: null # or par swap rates, likewise,
+    discounts: null # or columns tenor and discount
+    swaption_vols: null # at the money: columns expiry, tenor and normal_vol_bp
+    cap_vols: null # at the money: columns tenor and flat_vol (Black)
+    date: null # by default the last day that the files share
+    expiries: [1, 10] # the vols that are fitted
+    strike_at_par: true # on a calibrated model, in place of each product's own strike
+  models: # `curve` is a flat zero rate
+    vasicek: {type: vasicek, a: 0.86, b: 0.09, sigma: 0.0148, r0: 0.08, measure: bank_account}
+    hull_white: {type: hull_white, a: 0.05, sigma: 0.01, curve: 0.085, measure: bank_account}
+    trolle_schwartz: # a stress case, whose variance often reaches zero
+      {type: trolle_schwartz, kappa: [0.0553], theta: [0.0582], sigma: [0.3325], rho: [0.4615],
+       alpha0: [0.045], alpha1: [0.131], gamma: [0.3341], v0: [0.0582], curve: 0.0832,
+       steps_per_year: 64}
+    three_factor:
+      {type: trolle_schwartz, kappa: [0.2169, 0.5214, 0.834], theta: [1, 1, 1],
+       sigma: [0.6586, 1.0212, 1.2915], rho: [0.0035, 0.0011, 0.6951], alpha0: [0, 0.0014, -0.0085],
+       alpha1: [0.0037, 0.032, 0.0272], gamma: [0.1605, 1.4515, 0.6568], v0: [1, 1, 1],
+       curve: 0.0668, steps_per_year: 32}
+  product_defaults: {notional: 1000000, accrual: 0.25, side: payer}
+  products: # `strike` is a rate, or par
+    caplet: {type: caplet, start: 1, end: 1.25, strike: 0.0871}
+    caplet_7: {type: caplet, start: 1, end: 1.25, strike: 0.07}
+    digital: {type: digital_caplet, start: 1, end: 1.25, strike: 0.0871}
+    asian: {type: average_rate_caplet, start: 0.25, end: 1.25, strike: 0.0871}
+    payer: {type: swaption, start: 1, end: 6.25, strike: 0.0871}
+    payer_841: {type: swaption, start: 1, end: 6.25, strike: 0.0841}
+    bermudan: {type: bermudan_swaption, start: 1, end: 10.25, strike: 0.090835, exercise: [1, 2, 5]}
+    barrier:
+      {type: barrier_swaption, start: 1, end: 6.25, strike: 0.0871, barrier: 20000, observations: 100}
+    butterfly:
+      {type: swaption_portfolio, start: 1, end: 6.25, strike: par,
+       legs: [{quantity: 1, offset: -0.015}, {quantity: -2}, {quantity: 1, offset: 0.015}]}
+    basket:
+      {type: basket_option, start: 1, end: 6, strike: par,
+       legs: [{quantity: 0.3, end: 1.5}, {quantity: 0.2, end: 2}, {quantity: 0.15, end: 3},
+              {quantity: 0.1, end: 4}, {quantity: 0.1}, {quantity: 0.1, end: 8}, {quantity: 0.05, end: 11}]}
+  case_defaults:
+    presets: [quick, full]
+    generator: sobol # or pseudo
+    jumps: conditioning # or sigmoid, linear or none
+    learners: [regression, differential_regression, network, differential_network]
+  cases: # `states` is a range of a one-factor model's state, or years of burn-in
+    vasicek_payer: {model: vasicek, product: payer, samples: 1024, states: [-0.02, 0.15]}
+    vasicek_bermudan: {model: vasicek, product: bermudan, samples: 4096, states: [-0.02, 0.15]}
+    vasicek_barrier: {model: vasicek, product: barrier, samples: 4096, states: [-0.02, 0.15]}
+    trolle_schwartz_payer: {model: trolle_schwartz, product: payer_841, samples: 8192, states: 1}
+    vasicek_caplet:
+      {model: vasicek, product: caplet, samples: 1024, states: [-0.02, 0.15], presets: [full]}
+    vasicek_digital:
+      {model: vasicek, product: digital, samples: 1024, states: [-0.02, 0.15], presets: [full]}
+    hull_white_asian:
+      {model: hull_white, product: asian, samples: 1024, states: [-0.04, 0.04], presets: [full]}
+    hull_white_butterfly:
+      {model: hull_white, product: butterfly, samples: 4096, states: [-0.05, 0.05], presets: [full]}
+    three_factor_basket:
+      {model: three_factor, product: basket, samples: 8192, states: 1, presets: [full]}
+  hedge_defaults:
+    {presets: [quick, full], generator: sobol, jumps: conditioning, learner: differential_regression}
+  hedges: # the learner is trained anew, on `samples`, at every date
+    vasicek_payer:
+      {model: vasicek, product: payer, samples: 1024,
+       rebalances: {quick: [5, 10, 25, 50, 100], full: [5, 10, 25, 50, 100, 200, 400]}}
+    vasicek_bermudan:
+      {model: vasicek, product: bermudan, samples: 2048,
+       rebalances: {quick: [10, 25, 50, 100], full: [10, 25, 50, 100, 200, 400]}}
+    trolle_schwartz_caplet:
+      {model: trolle_schwartz, product: caplet_7, samples: 8192,
+       rebalances: {quick: [5, 10, 20], full: [5, 10, 25, 50, 100]}}
+    vasicek_caplet:
+      {model: vasicek, product: caplet, samples: 1024, presets: [full],
+       rebalances: {quick: [5, 10, 25, 50, 100], full: [5, 10, 25, 50, 100, 200, 400]}}
+    vasicek_barrier:
+      {model: vasicek, product: barrier, samples: 2048, presets: [full],
+       rebalances: {quick: [5, 10, 20], full: [5, 10, 25, 50, 100]}}
+  sizes: # every_network: on each seed and share of the samples, or only on the first whole set
+    quick:
+      {seeds: 3, sample_shares: [0.0625, 0.25], network_steps: 600, every_network: false,
+       reference_pairs: 256, pricing_pairs: 4096, hedge_paths: 1024}
+    full:
+      {seeds: 10, sample_shares: [0.0625, 0.25], network_steps: 1000, every_network: true,
+       reference_pairs: 4096, pricing_pairs: 65536, hedge_paths: 4096}

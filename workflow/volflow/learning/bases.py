@@ -63,7 +63,7 @@ class Polynomials(Basis):
 
 @dataclass(frozen=True)
 class Splines(Basis):
-    """A grid of cubic B-splines, with a penalty on their bends (Eilers and Marx 1996)."""
+    """A grid of cubic B-splines, with a penalty on their third derivatives."""
 
     knots: tuple[Floats, ...]
     """For each input, rising from -1 to 1."""
@@ -84,14 +84,15 @@ class Splines(Basis):
 
     def factors(self, axis: int, points: Floats, derivative: int) -> Floats:
         knots = self._padded(axis)
-        return np.asarray(BSpline(knots, np.eye(len(knots) - 4), _DEGREE)(points, derivative))
+        splines = BSpline(knots, np.eye(len(knots) - _DEGREE - 1), _DEGREE)
+        return np.asarray(splines(points, derivative))
 
     def roughness(self) -> Floats:
         sizes = self.choices.max(1) + 1
         blocks = []
         for axis in range(len(sizes)):
             factors = [np.eye(size) for size in sizes]
-            factors[axis] = self._bends(axis)
+            factors[axis] = self._third_derivative(axis)
             blocks.append(reduce(np.kron, factors))
         differences = np.vstack(blocks)
         return np.asarray(differences.T @ differences)
@@ -99,8 +100,11 @@ class Splines(Basis):
     def _padded(self, axis: int) -> Floats:
         return np.pad(self.knots[axis], _DEGREE, mode="edge")
 
-    def _bends(self, axis: int) -> Floats:
-        """Changes in the slope of the control polygon. A straight line has none."""
-        centres = np.convolve(self._padded(axis)[1:-1], np.ones(_DEGREE) / _DEGREE, "valid")
-        slopes = np.diff(np.eye(len(centres)), axis=0) / np.diff(centres)[:, None]
-        return np.asarray(np.diff(slopes, axis=0))
+    def _third_derivative(self, axis: int) -> Floats:
+        """On each interval, from the coefficients, weighted so that its squares integrate."""
+        knots = self._padded(axis)
+        rows = np.eye(len(knots) - _DEGREE - 1)
+        for degree in range(_DEGREE, 0, -1):
+            knots = knots[1:-1]
+            rows = degree * np.diff(rows, axis=0) / (knots[degree:] - knots[:-degree])[:, None]
+        return np.asarray(rows * np.sqrt(np.diff(knots))[:, None])

@@ -14,7 +14,7 @@ from volflow.core.arrays import Floats
 from volflow.learning.bases import Basis, Polynomials, Splines
 from volflow.learning.neighbours import local_noise
 
-_PENALTIES = np.logspace(-7, 3, 41)
+_PENALTIES = np.logspace(-7, 6, 53)
 _MOST_POLYNOMIALS = 300
 
 

@@ -9,6 +9,7 @@ from pydantic import NonNegativeInt, ValidationError
 from pydantic_core import ErrorDetails
 
 from volflow.app.config.market import MarketsSettings
+from volflow.app.config.rates import Rates
 from volflow.app.config.section import ByPreset
 from volflow.app.config.surfaces import IvNetworkSizes, Pricers, Surfaces
 from volflow.app.layout import DEFAULT_CONFIG
@@ -22,6 +23,7 @@ class Settings(MarketsSettings):
     surfaces: Surfaces
     pricers: Pricers
     iv_networks: ByPreset[IvNetworkSizes]
+    rates: Rates
 
 
 def load_settings(overrides: Mapping[str, Any], folder: Path = Path()) -> Settings:

@@ -54,7 +54,7 @@ class TrolleSchwartz(Model):
             raise InputError("every Trolle-Schwartz parameter needs one value for each factor")
         if min(*kappa, *theta) <= 0 or min(*sigma, *v0) < 0 or max(map(abs, rho)) >= 1:
             raise InputError(
-                "kappa and theta must be positive, sigma and v0 not negative, and rho inside (-1, 1)"
+                "kappa and theta must be positive, sigma and v0 not negative, and |rho| under 1"
             )
         if min(gamma) < SLOWEST_DECAY:
             raise InputError(f"gamma must be at least {SLOWEST_DECAY}, not {min(gamma)}")

@@ -41,7 +41,7 @@ def variance_paths(
     sigma: Tensor,
     rho: Tensor,
 ) -> VariancePaths:
-    """`gaussians` is (step, driver, path): first one per factor's rates alone, then its variance."""
+    """`gaussians` is (step, driver, path): the drivers of rates alone, then of the variances."""
     pull, apart = -torch.expm1(-kappa * step), (1 - rho**2).sqrt()
     floor = step * _DAMPING * (sigma**2 - 4 * kappa * theta).detach().relu()
     terms = torch.stack([pull, theta, sigma, rho, apart, floor], dim=1)

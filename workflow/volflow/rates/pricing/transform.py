@@ -67,9 +67,9 @@ def frozen_volatility(model: Model, bonds: Bonds, expiry: float) -> Volatility:
 def log_transform(
     model: TrolleSchwartz, received: Volatility, paid: Volatility, span: float, frequencies: Tensor
 ) -> tuple[Tensor, Tensor]:
-    """ln E[(F_end / F_now)^(1/2 + i w)] = constant + variances @ loadings, with F = paid / received.
+    """ln E[(F_end / F_now)^(1/2 + i w)] = constant + variances @ loadings.
 
-    Two runs of a second-order scheme are extrapolated.
+    F is the value paid over that received. Two runs of a second-order scheme are extrapolated.
     """
     steps = max(12, math.ceil(3 * span * max(model.gamma.tolist())))
     coarse, fine = (_riccati(model, received, paid, span, frequencies, n * steps) for n in (1, 2))
@@ -108,7 +108,7 @@ def _riccati(
 
 
 def _unit_put(log_forward: Tensor, logs: Tensor) -> Tensor:
-    """Struck at one. `logs` is the log transform of each path at frequency zero and at the nodes."""
+    """Struck at one. `logs` is each path's log transform, at frequency zero and at the nodes."""
     variance = (-8 * logs[:, 0].real).clamp(min=1e-30)
     deviation = variance.sqrt()
     upper = log_forward / deviation + deviation / 2

@@ -1,4 +1,4 @@
-"""European options. Caplets, swaptions and baskets are all the right to take some bonds for free."""
+"""European options. A caplet, a swaption or a basket option is the right to take some bonds."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

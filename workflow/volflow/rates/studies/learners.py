@@ -9,7 +9,7 @@ import torch
 from volflow.core.arrays import Floats
 from volflow.learning.differential import DifferentialLoss, value_and_gradient
 from volflow.learning.neighbours import local_noise
-from volflow.learning.network import Network, seeded
+from volflow.learning.network import Activation, Network, seeded
 from volflow.learning.pca import differential_pca
 from volflow.learning.regression import Regression, fit_regression
 from volflow.learning.training import Schedule, train
@@ -18,8 +18,9 @@ from volflow.rates.studies.samples import Samples
 Learner = Literal["regression", "differential_regression", "network", "differential_network"]
 
 HIDDEN = (20, 20, 20, 20)
+ACTIVATION: Activation = "silu"
 _MANY_INPUTS = 3  # from here on, a differential learner starts with differential PCA
-_SOBOL_NOISE_LEFT = 0.25
+_SOBOL_NOISE_LEFT = 0.1
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ def _fit_network(samples: Samples, differential: bool, training: Training) -> Ne
     weights = torch.tensor(differential * noise[0] / noise[1:], dtype=torch.float32)
     data = [torch.tensor(part, dtype=torch.float32) for part in samples]
     with seeded(training.seed):
-        network = Network(samples.inputs.shape[1], HIDDEN, "silu")
+        network = Network(samples.inputs.shape[1], HIDDEN, ACTIVATION)
     network.standardise_to(data[0])
     schedule = Schedule(training.network_steps, batch_size=1024, learning_rate=0.02)
     loss = DifferentialLoss(network, weights)

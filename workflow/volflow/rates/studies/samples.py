@@ -34,7 +34,7 @@ class Samples(NamedTuple):
 
 @dataclass(frozen=True)
 class MarketView:
-    """What a learner sees of a state: the values of the product's underlyings, and the variances."""
+    """What a learner sees of a state: the product's underlyings, and the variances."""
 
     model: Model
     product: Product
@@ -79,15 +79,18 @@ class MarketView:
         return self.restate(states, *engine.differentials(self.product, states, time=self.time))
 
 
-def hedge_ratios(gradients: Tensor, jacobian: Tensor, moves: Tensor) -> Tensor:
+def hedge_ratios(
+    gradients: Tensor, jacobian: Tensor, moves: Tensor, reluctance: Tensor | float = 0.0
+) -> Tensor:
     """The holdings of some instruments that best match each gradient by the state.
 
     The state moves by `moves` times independent shocks. Where instruments are redundant, the
-    holdings are the smallest that serve.
+    holdings are the smallest that serve. `reluctance` is a cost on holding each instrument, as a
+    share of its typical variance.
     """
     risks = jacobian @ moves
-    sizes = risks.norm(dim=2, keepdim=True).clamp(min=1e-150)
+    sizes = risks.square().sum(2, keepdim=True).mean(0).sqrt().clamp(min=1e-150)
     risks = risks / sizes
-    gram = risks @ risks.mT + _RIDGE * torch.eye(risks.shape[1], dtype=risks.dtype)
+    gram = risks @ risks.mT + (_RIDGE + reluctance) * torch.eye(risks.shape[1], dtype=risks.dtype)
     ratios: Tensor = torch.linalg.solve(gram, risks @ (gradients @ moves).unsqueeze(2)) / sizes
     return ratios[..., 0]

@@ -1,0 +1,1 @@
+"""A real curve and real volatilities, and the fit of each model to them."""
