@@ -20,6 +20,7 @@ def quantlib_vanilla(
     exercise: str = "european",
     engine: Engine = "analytic",
     size: int = 1000,
+    seed: int = 1,
 ) -> float:
     """`size` is the tree's steps or the number of paths. Only the tree can be American.
 
@@ -39,13 +40,17 @@ def quantlib_vanilla(
         early, expiry = exercise == "american", today + 365
         dates = ql.AmericanExercise(today, expiry) if early else ql.EuropeanExercise(expiry)
         option = ql.VanillaOption(payoff, dates)
-        option.setPricingEngine(_vanilla_engine(process, engine, size))
+        option.setPricingEngine(_vanilla_engine(process, engine, size, seed))
         return float(option.NPV())
 
 
-def _vanilla_engine(process: ql.StochasticProcess, engine: Engine, size: int) -> ql.PricingEngine:
+def _vanilla_engine(
+    process: ql.StochasticProcess, engine: Engine, size: int, seed: int
+) -> ql.PricingEngine:
     if engine == "tree":
         return ql.BinomialVanillaEngine(process, "crr", size)
     if engine == "monte_carlo":
-        return ql.MCEuropeanEngine(process, "pseudorandom", timeSteps=1, requiredSamples=size, seed=1)
+        return ql.MCEuropeanEngine(
+            process, "pseudorandom", timeSteps=1, requiredSamples=size, seed=seed
+        )
     return ql.AnalyticEuropeanEngine(process)

@@ -58,7 +58,7 @@ def add_parity(section: Section, gaps: pd.DataFrame) -> None:
         )
     ax.axhline(0, c=BLUE)
     ax.set(xlim=(0.7, 1.3), xlabel="strike / forward", ylabel="call - put - D (F - K)")
-    ax.set_yscale("symlog", linthresh=gaps["forward"].median() / 1000)
+    ax.set_yscale("symlog", linthresh=10 ** np.round(np.log10(gaps["forward"].median()) - 3))
     ax.legend()
     caption = (
         "Each synthetic forward from its bid to its ask. A bar that misses zero breaks parity."

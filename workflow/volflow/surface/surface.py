@@ -3,8 +3,8 @@
 Each expiry is a positive density with mean F, so its prices are convex in the strike. The price
 at an expiry is the greatest of its own and all earlier ones, which stays convex and cannot fall
 with time. Between expiries prices are mixed, in the proportion that makes at-the-money total
-variance linear in time (Gatheral and Jacquier 2014). Outside them the nearest density is stretched
-with the square root of time.
+variance linear in time (Gatheral and Jacquier 2014). Outside them the nearest density is stretched,
+so that the at-the-money vol stays as it is.
 """
 
 from collections.abc import Iterator
@@ -29,6 +29,7 @@ from volflow.pricing.implied_vol import implied_vol
 from volflow.surface.densities import Densities
 
 _SMALLEST_LOG_PRICE = -500.0
+_STRETCHES = np.concatenate([np.arange(-16, -2), np.arange(-16, 49) / 8, np.arange(7, 16)])
 _ROWS_AT_ONCE = 4096  # each stretched time holds a whole density
 
 
@@ -139,12 +140,26 @@ class Surface:
 
     def _stretched(self, expiry: int, k: Floats, t: Floats) -> _Values:
         times, row = np.unique(t, return_inverse=True)
-        # S^power has a mean only while the power is under the exponent of the right tail.
-        limit = 0.5 * (1 - self.densities.tails[expiry, 1])
-        densities = self.densities.stretched(
-            expiry, np.minimum(np.sqrt(times / self.t[expiry]), limit)
-        )
+        powers = _powers(self.densities, expiry, times / self.t[expiry])
+        densities = self.densities.stretched(expiry, powers)
         return _Values(densities.log_prices(row, k), densities.log_density_at(row, k))
+
+
+def _powers(densities: Densities, expiry: int, time_ratio: Floats) -> Floats:
+    """The stretch that keeps the at-the-money vol. It rises with time, being read off a table.
+
+    Prices tend to their cap as the power nears the right tail's exponent, so there always is one.
+    """
+    limit = -densities.tails[expiry, 1]
+
+    def power(x: Floats) -> Floats:
+        return np.asarray(limit / (1 + (limit - 1) * np.exp(-x)))
+
+    table = densities.stretched(expiry, power(_STRETCHES))
+    log_price = table.log_prices(np.arange(_STRETCHES.size), np.zeros(_STRETCHES.size))
+    own = implied_vol(1, price=np.exp(log_price[_STRETCHES == 0]), forward=1, strike=1, t=1)
+    wanted = black_price(1, forward=1, strike=1, t=time_ratio, vol=own)
+    return power(np.interp(np.log(wanted), np.maximum.accumulate(log_price), _STRETCHES))
 
 
 def _blocks(rows: Integers) -> Iterator[Integers]:

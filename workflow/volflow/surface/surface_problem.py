@@ -27,7 +27,7 @@ _SHAPE_DECAY, _SHAPE_POWER, _TAIL_DECAY = 0.15, 4.0, np.array([0.25, 0.45])
 
 _CURVATURE, _WIGGLE = 0.03, 0.01  # weights of the spline's second and third derivatives
 # In half-spreads: where the wall starts, and over what distances the wall and the pull level off.
-_WALL, _WALL_SCALE, _PULL_SCALE = 0.8, 0.5, 3.0
+_WALL, _WALL_SCALE, _PULL_SCALE = 0.8, 1.0, 6.0
 _CALENDAR_GIVE = 10  # margins by which an expiry must undercut to cost one half-spread
 
 _DAMPING = 1e-3
@@ -95,8 +95,8 @@ class SurfaceProblem:
         per_width = 1 / (self.half_width + stage.blur)
         z = point.misses * per_width
         over = z - np.clip(z, -_WALL, _WALL)
-        pull_cost, pull = _cauchy(z, _PULL_SCALE)
-        wall_cost, wall = _cauchy(over, _WALL_SCALE)
+        pull_cost, pull = _levelling(z, _PULL_SCALE)
+        wall_cost, wall = _levelling(over, _WALL_SCALE)
         wall *= stage.stiffness * (over != 0)
         excess = np.maximum(point.excess, 0)
         link_weight = (
@@ -155,10 +155,10 @@ def _solve_block_tridiagonal(blocks: Floats, right: Floats) -> Floats:
     return np.asarray(solution).reshape(count, size)
 
 
-def _cauchy(z: Floats, scale: float) -> tuple[float, Floats]:
-    """A sum of squares that levels off beyond `scale`, and the weight left to each term."""
-    growth = 1 + (z / scale) ** 2
-    return scale**2 * float(np.log(growth).sum()), 1 / growth
+def _levelling(z: Floats, scale: float) -> tuple[float, Floats]:
+    """A sum of squares that levels off beyond `scale` (Geman-McClure), and each term's weight."""
+    damping = 1 / (1 + (z / scale) ** 2)
+    return float(damping @ z**2), damping**2
 
 
 def _coordinates(smiles: Smiles, count: int) -> Floats:

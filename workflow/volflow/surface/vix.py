@@ -75,7 +75,11 @@ def vix_table(quotes: pd.DataFrame, vols: pd.DataFrame) -> pd.DataFrame:
     discounts = vols.groupby(["date", "t"])["discount"].first().dropna()
     usable = quotes["drop_reason"].isna() | quotes["drop_reason"].isin(_STILL_USED)
     quotes = quotes[usable & quotes["t"].between(_SHORTEST, _LONGEST) & (quotes["ask"] > 0)]
-    quotes = quotes.join(discounts, on=["date", "t"], how="inner").sort_values(["date", "t"])
+    quotes = (
+        quotes[QUOTE_COLUMNS]
+        .merge(discounts.reset_index(), on=["date", "t"])
+        .sort_values(["date", "t"])
+    )
     terms: dict[pd.Timestamp, list[tuple[bool, Term]]] = {day: [] for day in vols["date"].unique()}
     for day, standard, strip in _strips(quotes):
         if term := term_variance(strip):
@@ -101,7 +105,7 @@ def _strips(quotes: pd.DataFrame) -> Iterator[tuple[pd.Timestamp, bool, Strip]]:
     bid, is_put = quotes["bid"].fillna(0).to_numpy(), (quotes["kind"] == "put").to_numpy(int)
     week = quotes["expiry"].dt.to_period("W")
     ends_week = quotes.groupby(["date", week])["expiry"].transform("max") == quotes["expiry"]
-    weekly = ends_week & (quotes["expiry"].dt.weekday >= THURSDAY)
+    weekly = ends_week & (quotes["expiry"].dt.day_of_week >= THURSDAY)
     standard = (weekly & ~quotes.duplicated(["date", "expiry"])).to_numpy()
     starts = np.flatnonzero(~quotes.duplicated(["date", "t"]))
     for rows in np.split(np.arange(len(quotes)), starts)[1:]:

@@ -44,7 +44,9 @@ class Design:
     name: Name
     hidden: Sequence[int]
     typical_vol: float
-    uses_state: bool
+    state_range: Sequence[Sequence[float]] | None
+    """The least and greatest of each input of state in training; None if there was no history.
+    Later states are held inside it, since a network says nothing sensible beyond."""
 
     def inputs(self, quotes: pd.DataFrame) -> Tensor:
         t, k, is_call = quotes["t"], quotes["k"], quotes["kind"] == "call"
@@ -53,10 +55,9 @@ class Design:
         level = self._known(quotes, "level")
         deviations = np.arcsinh(k / (level * np.sqrt(t)))
         columns = [deviations, k, np.log(t), np.sqrt(t), is_call]
-        if self.uses_state:
-            daily_move = quotes["move"].fillna(0) / level * math.sqrt(252)
-            realised = self._known(quotes, "realised") / level
-            columns += [np.log(level), np.log1p(realised), np.arcsinh(daily_move)]
+        if self.state_range:
+            state = np.clip(_state(quotes), *self.state_range)
+            columns += list(np.where(np.isnan(state), np.mean(self.state_range, axis=0), state).T)
         return _tensor(np.column_stack(columns))
 
     def anchor(self, quotes: pd.DataFrame) -> Floats:
@@ -64,7 +65,7 @@ class Design:
 
     def _known(self, quotes: pd.DataFrame, name: str) -> Floats:
         values = quotes[name].to_numpy()
-        return np.where(self.uses_state & ~np.isnan(values), values, self.typical_vol)
+        return np.where(np.isnan(values) | (not self.state_range), self.typical_vol, values)
 
     def build(self, inputs: int) -> Network:
         if self.name == "textbook":
@@ -104,8 +105,10 @@ def train_network(
     """Learn from parts["training"]. Ours keeps the weights that do best on parts["validation"]."""
     training = parts["training"]
     hidden = _TEXTBOOK_LAYERS if name == "textbook" else sizes.hidden
-    uses_state = bool(training["anchor"].notna().any())
-    design = Design(name, hidden, float(training["iv"].median()), uses_state)
+    state_range = None
+    if len(with_history := training[training["anchor"].notna()]):
+        state_range = np.quantile(_state(with_history), [0, 1], axis=0).tolist()
+    design = Design(name, hidden, float(training["iv"].median()), state_range)
     data, validation = (
         [design.inputs(rows), _tensor(design.anchor(rows)), _tensor(rows["iv"].to_numpy())]
         for rows in (training, parts["validation"])
@@ -127,6 +130,12 @@ def train_network(
         schedule = Schedule(sizes.steps, 256, 3e-2, checks=_CHECKS, patience=_CHECKS)
     curve = train(network, loss, data, schedule, seed=seed, validation=validation, device=device)
     return IvNetwork(design, network), curve
+
+
+def _state(quotes: pd.DataFrame) -> Floats:
+    level, realised, move = (quotes[name].to_numpy() for name in ("level", "realised", "move"))
+    daily_move = move * math.sqrt(252) / level
+    return np.column_stack([np.log(level), np.log1p(realised / level), np.arcsinh(daily_move)])
 
 
 def _tensor(values: Floats) -> Tensor:

@@ -31,16 +31,18 @@ _QUANTLIB_MOST = {"tree": 1000, "monte_carlo": 10_000}
 
 def price_every_way(options: pd.DataFrame, *, paths: int, steps: int, seed: int) -> pd.DataFrame:
     """`options`, which has the columns TERMS, with a column for each pricer."""
-    terms = _arrays(options)
+    terms, rows = _arrays(options), _rows(options)
     simulated = monte_carlo_price(**terms, paths=paths, seed=seed)
     return options.assign(
         black_scholes=black_scholes(**terms).price,
         monte_carlo=simulated.price,
         monte_carlo_error=simulated.error,
         tree=tree_price(**terms, steps=steps),
-        quantlib=_quantlib(options),
+        quantlib=[quantlib_vanilla(**row) for row in rows],
         american_tree=tree_price(**terms, steps=steps, exercise="american"),
-        american_quantlib=_quantlib(options, engine="tree", size=steps, exercise="american"),
+        american_quantlib=[
+            quantlib_vanilla(**row, engine="tree", size=steps, exercise="american") for row in rows
+        ],
     )
 
 
@@ -52,7 +54,7 @@ def convergence(options: pd.DataFrame, seed: int) -> pd.DataFrame:
         price(sizes[0])  # loads the machine code
         for size in sizes:
             start = time.perf_counter()
-            errors = price(size) - exact
+            errors = np.subtract(price(size), exact)
             seconds = (time.perf_counter() - start) / len(options)
             rows.append((family, method, size, np.sqrt(np.mean(errors**2)), seconds))
     return pd.DataFrame(rows, columns=["family", "method", "size", "rmse", "seconds"])
@@ -61,19 +63,25 @@ def convergence(options: pd.DataFrame, seed: int) -> pd.DataFrame:
 def _methods(
     options: pd.DataFrame, seed: int
 ) -> Iterator[tuple[str, str, list[int], Callable[[int], Any]]]:
-    terms = _arrays(options)
+    rows = _rows(options)
 
     def simulate(reduction: str, paths: int) -> Any:
-        return monte_carlo_price(
-            **terms, paths=paths, variance_reduction=reduction, seed=seed
-        ).price
+        """Each option on its own random numbers, so that the errors are independent."""
+        how: dict[str, Any] = {"paths": paths, "variance_reduction": reduction}
+        return [monte_carlo_price(**row, **how, seed=seed + i).price for i, row in enumerate(rows)]
 
     def in_quantlib(engine: str, size: int) -> Any:
-        return _quantlib(options, engine=engine, size=size)
+        how: dict[str, Any] = {"engine": engine, "size": size}
+        return [quantlib_vanilla(**row, **how, seed=1 + i) for i, row in enumerate(rows)]
 
     for reduction in REDUCTIONS:
         yield "monte_carlo", reduction, list(_PATHS), partial(simulate, reduction)
-    yield "tree", "crr", list(_STEPS), lambda steps: tree_price(**terms, steps=steps)
+    yield (
+        "tree",
+        "crr",
+        list(_STEPS),
+        lambda steps: [tree_price(**row, steps=steps) for row in rows],
+    )
     for engine, sizes in (("monte_carlo", _PATHS), ("tree", _STEPS)):
         affordable = [size for size in sizes if size <= _QUANTLIB_MOST[engine]]
         yield engine, "quantlib", affordable, partial(in_quantlib, engine)
@@ -83,6 +91,5 @@ def _arrays(options: pd.DataFrame) -> dict[str, Any]:
     return {name: options[name].to_numpy() for name in TERMS}
 
 
-def _quantlib(options: pd.DataFrame, **how: Any) -> list[float]:
-    rows = options[TERMS].itertuples(index=False)
-    return [quantlib_vanilla(**dict(zip(TERMS, row, strict=True)), **how) for row in rows]
+def _rows(options: pd.DataFrame) -> list[dict[str, Any]]:
+    return [dict(zip(TERMS, row, strict=True)) for row in options[TERMS].itertuples(index=False)]

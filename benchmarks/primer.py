@@ -1,0 +1,106 @@
+"""The CRR tree beside QuantLib's, and the Monte Carlo beside vectorised NumPy."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import QuantLib as ql
+
+from harness import Comparison, best_time
+from volflow import american_price, black_scholes, monte_carlo_price, tree_price
+
+_OPTIONS, _STEPS, _PATHS = 20, 1000, 1_000_000
+_CHUNK = 16_384  # NumPy is quickest on arrays that stay in the cache
+
+
+def measure(seed: int) -> list[Comparison]:
+    rng = np.random.default_rng(seed)
+    low, high = (80, 0.1, 0.0, 0.0), (120, 0.5, 0.08, 0.04)
+    names = ("strike", "vol", "rate", "dividend_yield")
+    terms: dict[str, Any] = dict(zip(names, rng.uniform(low, high, (_OPTIONS, 4)).T, strict=True))
+    terms |= {"kind": -1, "spot": 100.0, "t": 1.0}
+    european = black_scholes(**terms).price
+    american = american_price(**terms, accuracy="high")
+
+    def compare(
+        work: str,
+        unit: str,
+        count: int,
+        peer: str,
+        goal: float,
+        exact: Any,
+        *sides: Callable[[], Any],
+    ) -> Comparison:
+        (ours, our_prices), (theirs, their_prices) = map(best_time, sides)
+        errors = [f"{np.sqrt(np.mean((p - exact) ** 2)):.1e}" for p in (our_prices, their_prices)]
+        return Comparison(work, unit, ours / count, peer, theirs / count, *errors, goal)
+
+    trees = [
+        compare(
+            f"CRR tree, {_STEPS:,} steps, {style.title()}", "option", _OPTIONS, "QuantLib", 15, exact,
+            lambda style=style: tree_price(**terms, exercise=style, steps=_STEPS),
+            _quantlib_trees(terms, style),
+        )
+        for style, exact in (("european", european), ("american", american))
+    ]  # fmt: skip
+    simulations = [
+        compare(
+            f"Black-Scholes Monte Carlo, {name}", "path", _OPTIONS * _PATHS, peer, 2, european,
+            lambda how=how: monte_carlo_price(**terms, paths=_PATHS, variance_reduction=how).price,
+            lambda how=how: _numpy_paths(terms, rng, mirrored=how != "none"),
+        )
+        for name, how, peer in (
+            ("plain", "none", "NumPy"), ("default", "stratified", "NumPy, antithetic")
+        )
+    ]  # fmt: skip
+    return trees + simulations
+
+
+def _quantlib_trees(terms: dict[str, Any], style: str) -> Callable[[], Any]:
+    """Everything is built beforehand, so that only the pricing is timed."""
+    today, basis = ql.Settings.instance().evaluationDate, ql.Actual365Fixed()
+    early, options = style == "american", []
+    exercise = (
+        ql.AmericanExercise(today, today + 365) if early else ql.EuropeanExercise(today + 365)
+    )
+    for strike, vol, rate, dividend_yield in _each(terms):
+        process = ql.BlackScholesMertonProcess(
+            ql.makeQuoteHandle(terms["spot"]),
+            *(
+                ql.YieldTermStructureHandle(ql.FlatForward(today, r, basis))
+                for r in (dividend_yield, rate)
+            ),
+            ql.BlackVolTermStructureHandle(
+                ql.BlackConstantVol(today, ql.NullCalendar(), vol, basis)
+            ),
+        )
+        options.append(ql.VanillaOption(ql.PlainVanillaPayoff(ql.Option.Put, strike), exercise))
+        options[-1].setPricingEngine(ql.BinomialVanillaEngine(process, "crr", _STEPS))
+
+    def price() -> Any:
+        for option in options:
+            option.recalculate()
+        return np.array([option.NPV() for option in options])
+
+    return price
+
+
+def _numpy_paths(terms: dict[str, Any], rng: np.random.Generator, *, mirrored: bool) -> Any:
+    """In place, with the sum of squares that a standard error needs."""
+    prices, values, chunks = [], np.empty(_CHUNK), _PATHS // _CHUNK
+    first, second = np.split(values, 2)
+    for strike, vol, rate, dividend_yield in _each(terms):
+        median, sums = terms["spot"] * np.exp(rate - dividend_yield - vol**2 / 2), np.zeros(2)
+        for _ in range(chunks):
+            rng.standard_normal(out=first if mirrored else values)
+            if mirrored:
+                np.negative(first, out=second)
+            np.exp(np.multiply(values, vol, out=values), out=values)
+            np.maximum(np.subtract(strike / median, values, out=values), 0, out=values)
+            sums += values.sum(), values @ values
+        prices.append(np.exp(-rate) * median * sums[0] / (chunks * _CHUNK))
+    return np.array(prices)
+
+
+def _each(terms: dict[str, Any]) -> Any:
+    return zip(*(terms[name] for name in ("strike", "vol", "rate", "dividend_yield")), strict=True)

@@ -1,0 +1,39 @@
+"""Test a market's IV networks on another market, then publish and draw all their scores."""
+
+import shutil
+from pathlib import Path
+
+import pandas as pd
+
+from volflow.app.job import Job, run
+from volflow.core.tables import read_table, write_table
+from volflow.market.publishing import remove_other_months
+from volflow.report.figures import house_style
+from volflow.report.iv_networks import add_study
+from volflow.report.section import Section
+from volflow.surface.iv_network.networks import NETWORKS, load_iv_network
+from volflow.surface.iv_network.study import errors_elsewhere, score_table
+from volflow.surface.models import FitSettings
+
+
+def main(job: Job) -> None:
+    study, folder = Path(job.input.study), Path(job.output.results)
+    shutil.copytree(study, folder)
+    remove_other_months(study.parent, [study.name])
+    errors, curves = read_table(study / "errors.parquet"), read_table(study / "curves.parquet")
+    section = Section(job.output.section, "The IV networks", files=[str(folder / "scores.csv")])
+    for path, market in zip(job.input.other, job.settings["other"], strict=True):
+        if len(errors) and len(other := read_table(path)):
+            networks = {name: load_iv_network(study / f"{name}.safetensors") for name in NETWORKS}
+            home, fit = read_table(job.input.quotes), FitSettings(**job.settings["fit"])
+            errors = pd.concat([errors, errors_elsewhere(home, other, networks, fit)])
+            section.add_text(f"The other market is {market}.")
+    scores = score_table(errors)
+    write_table(errors, folder / "errors.parquet")
+    write_table(scores, folder / "scores.csv")
+    with house_style():
+        add_study(section, scores, errors, curves)
+    section.save()
+
+
+run(main)
