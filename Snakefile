@@ -14,6 +14,8 @@ include: "workflow/rules/surfaces.smk"
 include: "workflow/rules/primer.smk"
 include: "workflow/rules/rates_settings.smk"
 include: "workflow/rules/rates.smk"
+include: "workflow/rules/forecast_files.smk"
+include: "workflow/rules/forecast.smk"
 
 
 rule vols:
@@ -41,3 +43,14 @@ rule iv_networks:
 rule rates:
     input:
         rules.draw_rates.output,
+
+
+rule forecasts:
+    input:
+        expand(rules.forecast_surfaces.output, market=FORECAST_MARKETS),
+        expand(rules.draw_forecast.output, market=FORECAST_MARKETS),
+
+
+rule forecast_search:
+    input:
+        expand(rules.rank_forecasters.output, market=FORECAST_MARKETS),

@@ -147,3 +147,37 @@ rates:
     full:
       {seeds: 10, sample_shares: [0.0625, 0.25], network_steps: 1000, every_network: true,
        reference_pairs: 4096, pricing_pairs: 65536, hedge_paths: 4096}
+
+# Surface forecasts, from each market's grid or from a ready-made history of surfaces.
+forecast:
+  window: 50 # observed days that a network reads
+  horizon: 10 # trading days that it learns to write
+  days_ahead: null # trading days to forecast, rolling forward past `horizon`; by default the same
+  teacher_forcing: 0.1 # the chance, at each step of training, that the decoder is fed the truth
+  temporal_weight: 0.001 # in the loss, on changes from day to day
+  spatial_weight: 0.005 # and on the gradient across the grid
+  min_quoted_share: 0.5 # a cell is forecast if it lay among the quotes on this share of early days
+  warm_up_months: 12 # forecasts from these are not scored
+  significance: 0.1 # a model is delivered only if it beats no change with a smaller p-value
+  baselines: [forecaster, lstm, lstm_attention] # the networks trained beside ours
+  # A network trains for `steps` more at each cut-off, which comes every `refit_months`.
+  # `dropout` is that of the self-attention layers, then that between recurrent layers.
+  networks:
+    quick:
+      volflow: {width: 16, layers: 1, heads: 4, dropout: [0, 0], learning_rate: 0.003, batch_size: 32, steps: 12, refit_months: 1}
+      forecaster: {width: 32, layers: 1, heads: 4, dropout: [0, 0], learning_rate: 0.005, batch_size: 16, steps: 150, refit_months: 12}
+      lstm: {width: 32, layers: 1, heads: 1, dropout: [0, 0], learning_rate: 0.005, batch_size: 16, steps: 100, refit_months: 12}
+    full:
+      volflow: {width: 32, layers: 2, heads: 4, dropout: [0.1, 0.1], learning_rate: 0.002, batch_size: 32, steps: 24, refit_months: 1}
+      forecaster: {width: 512, layers: 3, heads: 4, dropout: [0.5, 0.2], learning_rate: 0.00004, batch_size: 64, steps: 60, refit_months: 12}
+      lstm: {width: 64, layers: 2, heads: 1, dropout: [0, 0.2], learning_rate: 0.002, batch_size: 32, steps: 200, refit_months: 12}
+  search: # `snakemake forecast_search` tries every combination; [] leaves a setting as above
+    network: volflow_network # or one of the baselines
+    grid:
+      window: [20, 50]
+      width: [16, 32]
+      layers: []
+      learning_rate: []
+      teacher_forcing: [0.1, 0.5]
+      temporal_weight: [0.001, 0.01]
+      spatial_weight: [0.005, 0.05]

@@ -14,3 +14,7 @@ rates:
     vasicek_barrier: {presets: []}
     trolle_schwartz_caplet: {presets: []}
   sizes: {quick: {seeds: 1, network_steps: 20, pricing_pairs: 256, hedge_paths: 64}}
+forecast:
+  window: 10
+  baselines: [forecaster]
+  networks: {quick: {volflow: {steps: 2}, forecaster: {steps: 4}}}

@@ -10,7 +10,8 @@ except VolflowError as error:
         raise WorkflowError(str(error)) from None
     MARKET = {}
 
-MARKETS = list(MARKET)
+MARKETS = [name for name, market in MARKET.items() if not market.ready_made]
+SURFACE_HISTORIES = [name for name, market in MARKET.items() if market.ready_made]
 MARKET_DIR = "results/markets/{market}"
 MONTH_DIR = "results/markets/{market}/.work/months/{month}"
 

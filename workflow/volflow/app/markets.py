@@ -2,12 +2,13 @@
 
 import hashlib
 from dataclasses import dataclass, fields
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
 from volflow.app.config.market import MarketSettings, MarketsSettings
 from volflow.core.errors import InputError
+from volflow.forecast.headings import holds_surfaces
 from volflow.market.chains.options import ReadOptions
 from volflow.market.months import UNDATED_MONTH, plain_name, read_index
 from volflow.market.sources import Sources, find_sources, is_treasury
@@ -23,6 +24,11 @@ class Market:
     settings: MarketSettings
     sources: Sources
     simulated: bool = False
+
+    @cached_property
+    def ready_made(self) -> bool:
+        """Whether its files hold a history of surfaces, which is only forecast, and not chains."""
+        return not self.simulated and holds_surfaces(self.sources.chains[0])
 
     def inputs(self) -> dict[str, list[str]]:
         return {kind: list(map(str, files)) for kind, files in self.sources._asdict().items()}

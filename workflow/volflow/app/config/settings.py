@@ -8,6 +8,7 @@ import yaml
 from pydantic import NonNegativeInt, ValidationError
 from pydantic_core import ErrorDetails
 
+from volflow.app.config.forecast import Forecast
 from volflow.app.config.market import MarketsSettings
 from volflow.app.config.rates import Rates
 from volflow.app.config.section import ByPreset
@@ -24,6 +25,7 @@ class Settings(MarketsSettings):
     pricers: Pricers
     iv_networks: ByPreset[IvNetworkSizes]
     rates: Rates
+    forecast: Forecast
 
 
 def load_settings(overrides: Mapping[str, Any], folder: Path = Path()) -> Settings:

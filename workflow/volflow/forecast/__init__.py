@@ -1,0 +1,1 @@
+"""Forecasts of a surface, and the walk-forward study that says how far to trust them."""
