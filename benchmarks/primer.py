@@ -9,7 +9,9 @@ import QuantLib as ql
 from harness import Comparison, best_time
 from volflow import american_price, black_scholes, monte_carlo_price, tree_price
 
-_OPTIONS, _STEPS, _PATHS = 20, 1000, 1_000_000
+Timed = tuple[float, Any]
+
+_OPTIONS, _STEPS, _PATHS = 20, 1000, 2**20
 _CHUNK = 16_384  # NumPy is quickest on arrays that stay in the cache
 
 
@@ -22,38 +24,39 @@ def measure(seed: int) -> list[Comparison]:
     european = black_scholes(**terms).price
     american = american_price(**terms, accuracy="high")
 
-    def compare(
-        work: str,
-        unit: str,
-        count: int,
-        peer: str,
-        goal: float,
-        exact: Any,
-        *sides: Callable[[], Any],
-    ) -> Comparison:
-        (ours, our_prices), (theirs, their_prices) = map(best_time, sides)
-        errors = [f"{np.sqrt(np.mean((p - exact) ** 2)):.1e}" for p in (our_prices, their_prices)]
-        return Comparison(work, unit, ours / count, peer, theirs / count, *errors, goal)
+    def tree(style: str, exact: Any) -> Comparison:
+        ours = best_time(lambda: tree_price(**terms, exercise=style, steps=_STEPS))
+        peer = best_time(_quantlib_trees(terms, style))
+        work = f"CRR tree, {_STEPS:,} steps, {style.title()}"
+        return _row(work, ("option", _OPTIONS), ours, "QuantLib", peer, exact, goal=15)
 
-    trees = [
-        compare(
-            f"CRR tree, {_STEPS:,} steps, {style.title()}", "option", _OPTIONS, "QuantLib", 15, exact,
-            lambda style=style: tree_price(**terms, exercise=style, steps=_STEPS),
-            _quantlib_trees(terms, style),
-        )
-        for style, exact in (("european", european), ("american", american))
-    ]  # fmt: skip
-    simulations = [
-        compare(
-            f"Black-Scholes Monte Carlo, {name}", "path", _OPTIONS * _PATHS, peer, 2, european,
-            lambda how=how: monte_carlo_price(**terms, paths=_PATHS, variance_reduction=how).price,
-            lambda how=how: _numpy_paths(terms, rng, mirrored=how != "none"),
-        )
-        for name, how, peer in (
-            ("plain", "none", "NumPy"), ("default", "stratified", "NumPy, antithetic")
-        )
-    ]  # fmt: skip
-    return trees + simulations
+    def simulation(name: str, reduction: str, peer_name: str) -> Comparison:
+        how: dict[str, Any] = {"paths": _PATHS, "variance_reduction": reduction, "seed": seed}
+        ours = best_time(lambda: monte_carlo_price(**terms, **how).price)
+        peer = best_time(lambda: _numpy_paths(terms, rng, mirrored=reduction != "none"))
+        work = f"Black-Scholes Monte Carlo, {name}"
+        return _row(work, ("path", _OPTIONS * _PATHS), ours, peer_name, peer, european, goal=2)
+
+    return [
+        tree("european", european),
+        tree("american", american),
+        simulation("plain", "none", "NumPy"),
+        simulation("stratified (default)", "stratified", "NumPy, antithetic"),
+    ]
+
+
+def _row(
+    work: str,
+    per: tuple[str, int],
+    ours: Timed,
+    peer_name: str,
+    peer: Timed,
+    exact: Any,
+    goal: float,
+) -> Comparison:
+    unit, count = per
+    errors = [f"{np.sqrt(np.mean((prices - exact) ** 2)):.1e}" for _, prices in (ours, peer)]
+    return Comparison(work, unit, ours[0] / count, peer_name, peer[0] / count, *errors, goal)
 
 
 def _quantlib_trees(terms: dict[str, Any], style: str) -> Callable[[], Any]:

@@ -59,7 +59,10 @@ def _simulated_day(rng: np.random.Generator) -> dict[str, Floats]:
 
 
 def _scipy_svi(smiles: Smiles) -> Svi:
-    """Our objective and tolerance, with an analytic Jacobian and a start scaled to each expiry."""
+    """Our objective and tolerance, with an analytic Jacobian and a start scaled to each expiry.
+
+    It is cut off at 40 evaluations, after which it only creeps along SVI's flat valley.
+    """
     fits = []
     for part, t, deviation in zip(smiles.parts, smiles.t, smiles.deviation, strict=True):
         result = least_squares(
@@ -69,6 +72,7 @@ def _scipy_svi(smiles: Smiles) -> Svi:
             bounds=([-1, 0, -1, -2, 1e-4], [1, 2, 1, 2, 3]),
             x_scale="jac",
             ftol=1e-6,
+            max_nfev=40,
             args=(t, smiles.k[part], smiles.iv[part], smiles.half_spread[part]),
         )
         fits.append(result.x)

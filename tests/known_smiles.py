@@ -1,4 +1,4 @@
-"""Quotes around surfaces whose vols are known, and an arbitrage check that shares no code with ours."""
+"""Quotes around surfaces whose vols are known, and an independent check for arbitrage."""
 
 import numpy as np
 import pandas as pd

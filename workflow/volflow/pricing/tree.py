@@ -2,7 +2,7 @@
 
 A call is priced as the put with spot and strike, and rate and yield, exchanged, which is exact on
 this lattice. A put is bounded, so nodes over eight standard deviations out can be skipped: the work
-grows as steps^1.5. Oracles: a plain tree over all nodes, QuantLib, and Black-Scholes.
+grows as steps^1.5 at most. Oracles: a plain tree over all nodes, and QuantLib.
 """
 
 import math
@@ -47,7 +47,7 @@ def tree_price(
                 "it must be over |rate - dividend_yield| sqrt(t / steps)"
             )
 
-    run_in_chunks(work, batch.size, grain=1 + int(5e5 / steps**1.5))
+    run_in_chunks(work, batch.size, grain=1 + int(3e5 / steps ** (1.5 if american else 1)))
     return batch.restore(prices)
 
 
@@ -74,27 +74,44 @@ def _prices(options: Columns, american: bool, steps: int, prices: Floats) -> int
                 for node in range(steps + 1):
                     row[node] = max(k - s * exp(jump * np.int32(2 * node + parity - steps)), 0.0)
             up = (math.expm1(drift) - math.expm1(-jump)) / (2 * math.sinh(jump))
-            prices[i] = _roll_back(values, payoffs, up, math.exp(-r * dt), american)
+            if american:
+                prices[i] = _roll_back(values, payoffs, up, math.exp(-r * dt))
+            else:
+                prices[i] = math.exp(-r * t[i]) * _expectation(payoffs[0], up)
     return -1
 
 
 @inline
-def _roll_back(
-    values: Floats, payoffs: Floats, up: float, discount: float, american: bool
-) -> float:
+def _band(steps: int) -> int:
+    return int(4 * math.sqrt(steps)) + 2
+
+
+@inline
+def _expectation(payoffs: Floats, up: float) -> float:
+    """With no early exercise the tree is a binomial sum, taken outwards from the likeliest node."""
+    steps = payoffs.size - 1
+    centre, odds = int(steps * up), up / (1 - up)
+    total, mass, weight = payoffs[centre], 1.0, 1.0
+    for node in range(centre + 1, min(centre + _band(steps), steps) + 1):
+        weight *= odds * (steps - node + 1) / node
+        total, mass = total + weight * payoffs[node], mass + weight
+    weight = 1.0
+    for node in range(centre - 1, max(centre - _band(steps), 0) - 1, -1):
+        weight *= (node + 1) / (odds * (steps - node))
+        total, mass = total + weight * payoffs[node], mass + weight
+    return float(total / mass)
+
+
+@inline
+def _roll_back(values: Floats, payoffs: Floats, up: float, discount: float) -> float:
     steps = values.size - 1
-    band = int(4 * math.sqrt(steps)) + 2
-    rise, fall = discount * up, discount * (1 - up)
+    band, rise, fall = _band(steps), discount * up, discount * (1 - up)
     for node in range(steps + 1):
         values[node] = payoffs[0, node]
     for level in range(steps - 1, -1, -1):
         centre, back = int(level * up), steps - level
         low, high = max(centre - band, 0), min(centre + band, level) + 1
         here, early = values[low:], payoffs[back % 2, back // 2 + low :]
-        if american:
-            for node in range(high - low):
-                here[node] = max(fall * here[node] + rise * here[node + 1], early[node])
-        else:
-            for node in range(high - low):
-                here[node] = fall * here[node] + rise * here[node + 1]
+        for node in range(high - low):
+            here[node] = max(fall * here[node] + rise * here[node + 1], early[node])
     return float(values[0])
