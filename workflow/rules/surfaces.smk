@@ -75,7 +75,7 @@ rule compare_smile_models:
         recipe=lambda wildcards: recipe(
             "compare_smile_models",
             fit=fit_settings(wildcards.market),
-            heston_quotes={"min_days": 7, "max_days": 730, "max_deviations": 1.7},
+            heston_quotes=SETTINGS.heston.quotes,
             days=SETTINGS.surfaces.comparison_days.at(SETTINGS.preset),
         ),
     script:

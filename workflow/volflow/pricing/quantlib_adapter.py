@@ -1,11 +1,31 @@
 """QuantLib's prices on plain numbers, as an independent check. Its global date stays in here."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Literal
 
 import QuantLib as ql
 
 Engine = Literal["analytic", "tree", "monte_carlo"]
+TODAY = ql.Date(1, 1, 2001)
+_BASIS = ql.Actual365Fixed()
+
+
+@contextmanager
+def valuation_date() -> Iterator[None]:
+    """Set QuantLib's global date to TODAY, and put the caller's back afterwards."""
+    with ql.SavedSettings():
+        ql.Settings.instance().evaluationDate = TODAY
+        yield
+
+
+def flat_curves(*rates: float) -> list[ql.YieldTermStructureHandle]:
+    return [ql.YieldTermStructureHandle(ql.FlatForward(TODAY, rate, _BASIS)) for rate in rates]
+
+
+def vanilla_payoff(kind: str, strike: float) -> ql.PlainVanillaPayoff:
+    return ql.PlainVanillaPayoff(ql.Option.Call if kind == "call" else ql.Option.Put, strike)
 
 
 def quantlib_vanilla(
@@ -26,20 +46,16 @@ def quantlib_vanilla(
 
     QuantLib counts whole days, so the option is restated on a clock where it lives one year.
     """
-    today, basis = ql.Date(1, 1, 2001), ql.Actual365Fixed()
-    with ql.SavedSettings():
-        ql.Settings.instance().evaluationDate = today
-        curves = [ql.FlatForward(today, level * t, basis) for level in (dividend_yield, rate)]
-        total_vol = ql.BlackConstantVol(today, ql.NullCalendar(), vol * math.sqrt(t), basis)
+    with valuation_date():
+        total_vol = ql.BlackConstantVol(TODAY, ql.NullCalendar(), vol * math.sqrt(t), _BASIS)
         process = ql.BlackScholesMertonProcess(
             ql.QuoteHandle(ql.SimpleQuote(spot)),
-            *map(ql.YieldTermStructureHandle, curves),
+            *flat_curves(dividend_yield * t, rate * t),
             ql.BlackVolTermStructureHandle(total_vol),
         )
-        payoff = ql.PlainVanillaPayoff(ql.Option.Call if kind == "call" else ql.Option.Put, strike)
-        early, expiry = exercise == "american", today + 365
-        dates = ql.AmericanExercise(today, expiry) if early else ql.EuropeanExercise(expiry)
-        option = ql.VanillaOption(payoff, dates)
+        early, expiry = exercise == "american", TODAY + 365
+        dates = ql.AmericanExercise(TODAY, expiry) if early else ql.EuropeanExercise(expiry)
+        option = ql.VanillaOption(vanilla_payoff(kind, strike), dates)
         option.setPricingEngine(_vanilla_engine(process, engine, size, seed))
         return float(option.NPV())
 

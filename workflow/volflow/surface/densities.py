@@ -14,7 +14,7 @@ from volflow.core.arrays import Floats, Integers
 from volflow.core.kernel import inline, kernel
 from volflow.numerics.elementary import exp, log
 
-_NO_BASIS = np.empty((0, 0, 0))
+_NO_BASIS = np.empty((0, 0))
 
 
 class Densities(NamedTuple):
@@ -27,21 +27,17 @@ class Densities(NamedTuple):
 
     def log_prices(self, expiry: Integers, k: Floats) -> Floats:
         """Of the out-of-the-money option at each k = ln(K / F), on a forward of one."""
-        return _log_prices(self, expiry, np.array(k), np.argsort(expiry, stable=True), _NO_BASIS)[0]
+        return self.log_prices_and_slopes(expiry, k, _NO_BASIS, _NO_BASIS)
 
-    def log_price_slopes(self, expiry: Integers, k: Floats, basis: Floats) -> Floats:
-        """Their derivatives by parameters, given as basis[j] those of row j's log density."""
-        return _log_prices(self, expiry, k, np.argsort(expiry, stable=True), basis)[1]
+    def log_prices_and_slopes(
+        self, expiry: Integers, k: Floats, basis: Floats, slopes: Floats
+    ) -> Floats:
+        """Also fills a row of `slopes` for each k, with the derivatives by parameters.
 
-    def greatest_log_prices(self, expiry: Integers, k: Floats) -> tuple[Floats, Integers]:
-        """The greatest log price of all rows up to `expiry`, and the row that has it."""
-        greatest, winner = self.log_prices(expiry, k), expiry.copy()
-        for row in range(expiry.max()):
-            later = np.flatnonzero(expiry > row)
-            log_prices = self.log_prices(np.full(later.size, row), k[later])
-            higher = log_prices > greatest[later]
-            greatest[later[higher]], winner[later[higher]] = log_prices[higher], row
-        return greatest, winner
+        `basis` holds those of the log density, a row for each node.
+        """
+        order = np.argsort(expiry, stable=True)
+        return _log_prices(self, expiry, np.array(k), order, basis, slopes)
 
     def log_density_at(self, expiry: Integers, k: Floats) -> Floats:
         return _log_densities(self, expiry, np.array(k))
@@ -162,10 +158,15 @@ def _log_densities(densities: Densities, expiry: Integers, k: Floats) -> Floats:
 
 @kernel
 def _log_prices(
-    densities: Densities, expiry: Integers, k: Floats, order: Integers, basis: Floats
-) -> tuple[Floats, Floats]:
-    size, count = densities.nodes.shape[1], basis.shape[2]
-    log_prices, slopes = np.empty(k.size), np.empty((k.size, count))
+    densities: Densities,
+    expiry: Integers,
+    k: Floats,
+    order: Integers,
+    basis: Floats,
+    slopes: Floats,
+) -> Floats:
+    size, count = densities.nodes.shape[1], basis.shape[1]
+    log_prices = np.empty(k.size)
     # By side (puts, calls), integral (mass, mean) and node: all that lies outside that node.
     outside, outside_slopes = np.empty((2, 2, size)), np.empty((2, 2, size, count))
     cells, row, above = np.empty((2, size + 1)), -1, 0
@@ -181,7 +182,7 @@ def _log_prices(
             tail = densities.tails[row, side]
             log_prices[i] = level[inner] + tail * (x - nodes[inner]) + x - log(tail * (tail + 1))
             for c in range(count):
-                slopes[i, c] = basis[row, inner, c]
+                slopes[i, c] = basis[inner, c]
             continue
 
         width = x - nodes[outer]
@@ -195,9 +196,9 @@ def _log_prices(
         on_outer, per_price = strike * mass - mean - on_inner, 1 / put_like
         for c in range(count):
             whole = strike * outside_slopes[side, 0, outer, c] - outside_slopes[side, 1, outer, c]
-            partial = on_outer * basis[row, outer, c] + on_inner * basis[row, inner, c]
+            partial = on_outer * basis[outer, c] + on_inner * basis[inner, c]
             slopes[i, c] = (whole + partial) * per_price
-    return log_prices, slopes
+    return log_prices
 
 
 @inline
@@ -211,8 +212,8 @@ def _accumulate(
         for power in range(2):
             total, slope = totals[side, power], slopes[side, power]
             total[end] = cells[power, end + side]
-            for c in range(basis.shape[2]):
-                slope[end, c] = total[end] * basis[row, end, c]
+            for c in range(basis.shape[1]):
+                slope[end, c] = total[end] * basis[end, c]
             before = end
             while nodes[before] * step < 0.0:
                 node = before + step
@@ -220,7 +221,7 @@ def _accumulate(
                 total[node] = total[before] + cell
                 rise = level[node] - level[before] + power * (nodes[node] - nodes[before])
                 on_node = cell * _centroid(rise)
-                for c in range(basis.shape[2]):
-                    added = on_node * basis[row, node, c] + (cell - on_node) * basis[row, before, c]
+                for c in range(basis.shape[1]):
+                    added = on_node * basis[node, c] + (cell - on_node) * basis[before, c]
                     slope[node, c] = slope[before, c] + added
                 before = node

@@ -43,7 +43,7 @@ def _levels(surface: Surface) -> list[float]:
     below, above = surface.vol_at(np.array([-step, step]), np.full(2, _MONTH))
     quoted = surface.is_quoted(k, t)
     skew = (above - below) / (2 * step)
-    return [surface.forwards[0], month, skew, quarter - month, quoted[0], quoted.all()]
+    return [surface.forwards[0], month, skew, quarter - month, quoted[0], bool(quoted.all())]
 
 
 def _dates(surfaces: Mapping[pd.Timestamp, Surface]) -> pd.DatetimeIndex:

@@ -63,10 +63,8 @@ class Smiles:
 
     def subset(self, chosen: Booleans) -> Self:
         kept, expiry = np.unique(self.expiry[chosen], return_inverse=True)
-        per_quote = (self.k, self.iv_bid, self.iv_ask, self.rows)
-        return type(self)(
-            self.t[kept], self.forward[kept], expiry, *(column[chosen] for column in per_quote)
-        )
+        k, bid, ask = (column[chosen] for column in (self.k, self.iv_bid, self.iv_ask))
+        return type(self)(self.t[kept], self.forward[kept], expiry, k, bid, ask, self.rows[chosen])
 
     @cached_property
     def starts(self) -> Integers:

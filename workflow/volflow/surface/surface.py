@@ -29,7 +29,8 @@ from volflow.pricing.implied_vol import implied_vol
 from volflow.surface.densities import Densities
 
 _SMALLEST_LOG_PRICE = -500.0
-_STRETCHES = np.concatenate([np.arange(-16, -2), np.arange(-16, 49) / 8, np.arange(7, 16)])
+_STRETCHES: Floats = np.r_[-16:-2, -2:6:0.125, 6:16]  # roughly ln(power)
+_TABLE_SIDE, _TABLE_STEP = 90, 0.08
 _ROWS_AT_ONCE = 4096  # each stretched time holds a whole density
 
 
@@ -94,7 +95,7 @@ class Surface:
     def is_quoted(self, k: Floats, t: Floats) -> Booleans:
         """Whether each point lies among the quotes, so that its vol is not extrapolated."""
         low, high = (np.interp(t, self.t, edge) for edge in self.quoted_range.T)
-        return (self.t[0] <= t) & (t <= self.t[-1]) & (low <= k) & (k <= high)
+        return np.asarray((self.t[0] <= t) & (t <= self.t[-1]) & (low <= k) & (k <= high))
 
     @cached_property
     def at_the_money(self) -> tuple[Floats, Floats]:
@@ -135,8 +136,35 @@ class Surface:
         return np.asarray(np.clip(share, 1e-300, 1 - 1e-16))
 
     def _at_expiries(self, expiry: Integers, k: Floats) -> _Values:
-        log_price, winner = self.densities.greatest_log_prices(expiry, k)
-        return _Values(log_price, self.densities.log_density_at(winner, k))
+        """The greatest price up to each expiry. A table rules out most earlier ones unpriced."""
+        greatest, winner = self.densities.log_prices(expiry, k), expiry.copy()
+        steps = np.arcsinh(k / self._table_scale) / _TABLE_STEP
+        inner = _TABLE_SIDE + np.clip(steps, -_TABLE_SIDE, _TABLE_SIDE).astype(np.int64)
+        rows = np.arange(k.size)
+        for lag in range(1, self.t.size):
+            rows = rows[expiry[rows] >= lag]
+            rows = rows[self._ceilings[expiry[rows] - lag, inner[rows]] > greatest[rows]]
+            if not rows.size:
+                break
+            log_price = self.densities.log_prices(expiry[rows] - lag, k[rows])
+            higher = rows[log_price > greatest[rows]]
+            greatest[rows], winner[higher] = (
+                np.maximum(greatest[rows], log_price),
+                expiry[higher] - lag,
+            )
+        return _Values(greatest, self.densities.log_density_at(winner, k))
+
+    @property
+    def _table_scale(self) -> float:
+        return float(0.2 * np.sqrt(self.t[0]))
+
+    @cached_property
+    def _ceilings(self) -> Floats:
+        """The greatest log price up to each expiry on a grid of k. Further out, each is less."""
+        k = self._table_scale * np.sinh(_TABLE_STEP * np.arange(-_TABLE_SIDE, _TABLE_SIDE + 1))
+        expiry = np.repeat(np.arange(self.t.size), k.size)
+        log_prices = self.densities.log_prices(expiry, np.tile(k, self.t.size))
+        return np.maximum.accumulate(log_prices.reshape(-1, k.size))
 
     def _stretched(self, expiry: int, k: Floats, t: Floats) -> _Values:
         times, row = np.unique(t, return_inverse=True)
@@ -159,7 +187,8 @@ def _powers(densities: Densities, expiry: int, time_ratio: Floats) -> Floats:
     log_price = table.log_prices(np.arange(_STRETCHES.size), np.zeros(_STRETCHES.size))
     own = implied_vol(1, price=np.exp(log_price[_STRETCHES == 0]), forward=1, strike=1, t=1)
     wanted = black_price(1, forward=1, strike=1, t=time_ratio, vol=own)
-    return power(np.interp(np.log(wanted), np.maximum.accumulate(log_price), _STRETCHES))
+    rising = np.maximum.accumulate(log_price)
+    return power(np.asarray(np.interp(np.log(wanted), rising, _STRETCHES)))
 
 
 def _blocks(rows: Integers) -> Iterator[Integers]:

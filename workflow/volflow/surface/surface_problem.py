@@ -11,7 +11,6 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 from scipy.linalg import solveh_banded
 
 from volflow.core.arrays import Booleans, Floats
@@ -68,7 +67,7 @@ class SurfaceProblem:
         coordinate = _coordinates(smiles, len(self.basis))
         deviations = _CENTRE + np.sinh(coordinate)
         self.shape = _shape(deviations, smiles.deviation[:, None])
-        self.tilt = np.linspace(-1, 1, len(self.basis))
+        self.tilts = np.column_stack([np.ones(self.size), np.linspace(-1, 1, self.size)])
         self.roughness = smoothing * _roughness(coordinate, self.size)
         self.middle, self.half_width = _log_price_bands(smiles)
 
@@ -80,12 +79,19 @@ class SurfaceProblem:
         self.expiry = np.concatenate([smiles.expiry, earlier, earlier + 1])
         self.k = np.concatenate([smiles.k, probes.ravel(), probes.ravel()])
 
+        # Fresh memory for each step would cost a quarter of the fit. An expiry's row of the band
+        # is its block of the Hessian beside the block with the next; read in rows one element
+        # longer, the upper triangles are LAPACK's band storage.
+        self._slope_rows = np.empty((self.k.size, self.size))
+        self._band = np.empty((len(self.parts), self.size * (2 * self.size + 1)))
+        self._damped = self.roughness + _DAMPING * np.eye(self.size)
+
     def start(self) -> Point:
         return self.evaluate(np.zeros((len(self.parts), self.size)))
 
     def evaluate(self, spline: Floats) -> Point:
         densities = self.shape._replace(log_density=self.shape.log_density + spline @ self.basis.T)
-        moments = normalise(densities, self.tilt)
+        moments = normalise(densities, self.basis @ self.tilts[:, 1])
         values = densities.log_prices(self.expiry, self.k)
         earlier, later = values[self.middle.size :].reshape(2, *self.margin.shape)
         misses = values[: self.middle.size] - self.middle
@@ -113,46 +119,49 @@ class SurfaceProblem:
 
     def newton_step(self, point: Point, loss: Loss) -> Floats:
         size, active = self.size, loss.link_weight > 0
-        slopes, link_slopes = self._slopes(point, active.ravel())
-        # For each expiry: its own block of the Hessian, the block with the next, and padding.
-        blocks = np.zeros((len(point.spline), size, 3 * size))
-        blocks[..., :size] = self.roughness + _DAMPING * np.eye(size)
+        slopes, (earlier, later) = self._slopes(point, active.ravel())
+        # Any move of the spline comes with the tilt that keeps the mass and the mean at one.
+        by_spline = point.moments @ self.basis
+        projection = np.eye(size) - self.tilts @ np.linalg.solve(by_spline @ self.tilts, by_spline)
+
+        blocks = self._band[:, : 2 * size * size].reshape(-1, size, 2 * size)
+        self._band[:] = 0
         gradient = np.matvec(self.roughness, point.spline)
         for j, part in enumerate(self.parts):
-            blocks[j, :, :size] += (slopes[part].T * loss.weight[part]) @ slopes[part]
-            gradient[j] += loss.force[part] @ slopes[part]
-        for j, rows in enumerate(np.split(link_slopes, active.sum(axis=1).cumsum()[:-1])):
-            if rows.size:
-                hessian = (rows.T * loss.link_weight[j, active[j]]) @ rows
-                blocks[j, :, : 2 * size] += hessian[:size]
-                blocks[j + 1, :, :size] += hessian[size:, size:]
-                gradient[j : j + 2] += (loss.link_force[j, active[j]] @ rows).reshape(2, size)
-        return -_solve_block_tridiagonal(blocks, gradient)
+            rows = slopes[part] @ projection[j]
+            blocks[j, :, :size] = (rows.T * loss.weight[part]) @ rows + self._damped[j]
+            gradient[j] += loss.force[part] @ rows
+        ends = np.append(0, active.sum(axis=1).cumsum())
+        for j in np.flatnonzero(active.any(axis=1)):
+            own = slice(ends[j], ends[j + 1])
+            rows = np.hstack([earlier[own] @ projection[j], -later[own] @ projection[j + 1]])
+            hessian = (rows.T * loss.link_weight[j, active[j]]) @ rows
+            blocks[j] += hessian[:size]
+            blocks[j + 1, :, :size] += hessian[size:, size:]
+            gradient[j : j + 2] += (loss.link_force[j, active[j]] @ rows).reshape(2, size)
+
+        blocks *= _upper_triangle(size)
+        band = self._band.reshape(-1, 2 * size + 1).T
+        step = solveh_banded(
+            band, gradient.ravel(), overwrite_ab=True, lower=True, check_finite=False
+        )
+        return -np.asarray(step).reshape(-1, size)
 
     def _slopes(self, point: Point, active: Booleans) -> tuple[Floats, Floats]:
-        """Of each miss by its expiry's spline, and of each active excess by its two expiries'."""
-        # Any move of the spline comes with the tilt that keeps the mass and the mean at one.
-        tilts = np.column_stack([np.ones_like(self.tilt), self.tilt])
-        correction = np.linalg.solve(point.moments @ tilts, point.moments @ self.basis)
-        wanted = np.concatenate([np.ones(self.middle.size, bool), active, active])
-        slopes = point.densities.log_price_slopes(
-            self.expiry[wanted], self.k[wanted], self.basis - tilts @ correction
+        """By the spline: of each quote's log price, and of both at each active probe."""
+        quotes = self.middle.size
+        wanted = np.concatenate([np.ones(quotes, bool), active, active])
+        slopes = self._slope_rows[: np.count_nonzero(wanted)]
+        point.densities.log_prices_and_slopes(
+            self.expiry[wanted], self.k[wanted], self.basis, slopes
         )
-        earlier, later = np.split(slopes[self.middle.size :], 2)
-        return slopes[: self.middle.size], np.hstack([earlier, -later])
+        return slopes[:quotes], slopes[quotes:].reshape(2, -1, self.size)
 
 
-def _solve_block_tridiagonal(blocks: Floats, right: Floats) -> Floats:
-    """Row i of a block starts its band at column i."""
-    count, size = right.shape
-    by_block, by_row, by_column = blocks.strides
-    sheared = as_strided(blocks, (count, size, 2 * size), (by_block, by_row + by_column, by_column))
-    band = sheared.copy().reshape(-1, 2 * size)
-    band[:, 0] *= 1 + 1e-12  # against rounding, where a very tight quote dwarfs the damping
-    solution = solveh_banded(
-        band.T, right.ravel(), overwrite_ab=True, lower=True, check_finite=False
-    )
-    return np.asarray(solution).reshape(count, size)
+@cache
+def _upper_triangle(size: int) -> Floats:
+    """The diagonal is raised against rounding, where a very tight quote dwarfs the damping."""
+    return np.triu(np.ones((size, 2 * size))) + 1e-12 * np.eye(size, 2 * size)
 
 
 def _levelling(z: Floats, scale: float) -> tuple[float, Floats]:

@@ -56,7 +56,7 @@ class Design:
         deviations = np.arcsinh(k / (level * np.sqrt(t)))
         columns = [deviations, k, np.log(t), np.sqrt(t), is_call]
         if self.state_range:
-            state = np.clip(_state(quotes), *self.state_range)
+            state = np.clip(_state(quotes), self.state_range[0], self.state_range[1])
             columns += list(np.where(np.isnan(state), np.mean(self.state_range, axis=0), state).T)
         return _tensor(np.column_stack(columns))
 

@@ -86,7 +86,7 @@ def splits(quotes: pd.DataFrame, repeats: int, seed: int) -> Iterator[tuple[str,
     """Those that the quotes allow. Each is 70/15/15, by quote, by expiry or by day."""
     if len(quotes) < FEWEST_QUOTES:
         return
-    expiry = quotes.groupby(["date", "t"]).ngroup().to_numpy()
+    expiry = quotes.groupby(["date", "t"]).ngroup().to_numpy(np.int64)
     by_day = quotes.groupby("date")["t"]
     inner = (quotes["t"] > by_day.transform("min")) & (quotes["t"] < by_day.transform("max"))
     for split, group, free in (
@@ -96,7 +96,7 @@ def splits(quotes: pd.DataFrame, repeats: int, seed: int) -> Iterator[tuple[str,
         for repeat in range(repeats if free.size >= 2 else 0):
             order = generator(seed, "iv_split", split, repeat).permutation(free)
             yield split, repeat, _parts(quotes, group, order, group.max() + 1)
-    day = quotes.groupby("date").ngroup().to_numpy()
+    day = quotes.groupby("date").ngroup().to_numpy(np.int64)
     if day.max() >= 3:
         parts = _parts(quotes, day, np.arange(day.max(), -1, -1), day.max() + 1)
         if parts["test"]["previous"].isin(quotes["date"]).any():
