@@ -132,17 +132,17 @@ rates:
       {model: vasicek, product: bermudan, samples: 2048,
        rebalances: {quick: [10, 25, 50, 100], full: [10, 25, 50, 100, 200, 400]}}
     trolle_schwartz_caplet:
-      {model: trolle_schwartz, product: caplet_7, samples: 8192,
+      {model: trolle_schwartz, product: caplet_7, samples: 4096,
        rebalances: {quick: [5, 10, 20], full: [5, 10, 25, 50, 100]}}
     vasicek_caplet:
       {model: vasicek, product: caplet, samples: 1024, presets: [full],
        rebalances: {quick: [5, 10, 25, 50, 100], full: [5, 10, 25, 50, 100, 200, 400]}}
     vasicek_barrier:
-      {model: vasicek, product: barrier, samples: 2048, presets: [full],
-       rebalances: {quick: [5, 10, 20], full: [5, 10, 25, 50, 100]}}
+      {model: vasicek, product: barrier, samples: 1024,
+       rebalances: {quick: [2, 5, 10], full: [5, 10, 25, 50, 100]}}
   sizes: # every_network: on each seed and share of the samples, or only on the first whole set
     quick:
-      {seeds: 3, sample_shares: [0.0625, 0.25], network_steps: 600, every_network: false,
+      {seeds: 2, sample_shares: [0.0625, 0.25], network_steps: 500, every_network: false,
        reference_pairs: 256, pricing_pairs: 4096, hedge_paths: 1024}
     full:
       {seeds: 10, sample_shares: [0.0625, 0.25], network_steps: 1000, every_network: true,
@@ -181,3 +181,74 @@ forecast:
       teacher_forcing: [0.1, 0.5]
       temporal_weight: [0.001, 0.01]
       spatial_weight: [0.005, 0.05]
+
+# Heston fits, to the implied vols of out-of-the-money quotes.
+heston:
+  quotes:
+    min_days: 7
+    max_days: 730
+    max_deviations: 1.7 # |ln(strike / forward)| over the quote's vol times sqrt(t)
+  prior: # for days whose expiries are all short, and so cannot tell kappa from theta
+    kappa: 3.0
+    strength: 0.4 # 0 is a free fit
+    below_years: 0.5
+
+# Neural pricers for barrier and Asian options.
+surrogates:
+  domain: # [lowest, highest]; from v0 down, widened in coarse steps to hold a market's fits
+    t: [0.019, 2.01] # years
+    strike_over_spot: [0.5, 1.5]
+    barrier_over_spot: [0.5, 1.5]
+    n_fixings: [1, 734]
+    v0: [0.0049, 0.64]
+    kappa: [0.25, 20]
+    theta: [0.01, 0.36]
+    xi: [0.1, 3]
+    rho: [-0.95, 0]
+    feller: [0.04, 10000] # 2 kappa theta / xi^2
+    rate: [-0.01, 0.07]
+    dividend_yield: [0, 0.05]
+  sizes:
+    quick:
+      barrier:
+        shards: 2 # jobs that make the labels
+        states: 12000 # sets of Heston parameters, each with one solve and 36 labels
+        training: {width: 64, depth: 4, steps: 6000, batch_size: 512, learning_rate: 0.006, differential_weight: 0.3}
+      asian:
+        shards: 1
+        states: 6000
+        training: {width: 48, depth: 4, steps: 3000, batch_size: 384, learning_rate: 0.01, differential_weight: 0.3}
+      mesh_level: 4 # of the barriers' labels; the time grows as its cube
+      paths: 1024 # of the Asians' labels
+      label_threads: 1
+      test_contracts: 400 # of each product, priced exactly on the market's fits
+    full:
+      barrier:
+        shards: 8
+        states: 96000
+        training: {width: 96, depth: 5, steps: 40000, batch_size: 512, learning_rate: 0.004, differential_weight: 0.3}
+      asian:
+        shards: 2
+        states: 30000
+        training: {width: 64, depth: 4, steps: 12000, batch_size: 512, learning_rate: 0.006, differential_weight: 0.3}
+      mesh_level: 4
+      paths: 2048
+      label_threads: 2
+      test_contracts: 2000
+  check_grids: [100, 200] # spot nodes of the QuantLib grids that check our exact pricers
+
+# The targets `exotic_study` and `surrogate_search`.
+exotic_studies:
+  training_days: 100 # the paper's network learns from the first so many, or a third of the history
+  retrain_every: 100
+  contracts_per_day: 24 # drawn from the paper's grids
+  baseline_steps: 20000
+  search: # a job for each combination and product
+    width: [48, 96]
+    depth: [3, 5]
+    learning_rate: [0.003, 0.01]
+    differential_weight: [0.3]
+  ablation_shares: [0.03, 0.2, 1] # of the training set, with and without differential labels
+
+report:
+  explorer_days: 40 # that a reader can pick from: the last week, and others spread over the history
