@@ -81,7 +81,12 @@ rule price_rates_cases:
         mem_mb=1500,
         runtime=20,
     params:
-        recipe=recipe("price_rates_cases", cases=[[name, RATES.resolve(case)] for name, case in RATES_CASES.items()], pairs=RATES_SIZES.pricing_pairs, seed=SETTINGS.seed),
+        recipe=recipe(
+            "price_rates_cases",
+            cases=[[name, RATES.resolve(case)] for name, case in RATES_CASES.items()],
+            pairs=RATES_SIZES.pricing_pairs,
+            seed=SETTINGS.seed,
+        ),
     script:
         "../../scripts/price_rates_cases.py"
 

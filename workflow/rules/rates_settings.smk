@@ -40,21 +40,19 @@ def sampling_recipe(wildcards):
     )
 
 
-def training_settings(pairing, *labels):
+def training_settings(name):
     return {
-        "quasi_random": pairing.generator == "sobol",
         "network_steps": RATES_SIZES.network_steps,
-        "seed": derive_seed(SETTINGS.seed, "rates", "training", *labels),
+        "seed": derive_seed(SETTINGS.seed, "rates", "training", name),
         "device": SETTINGS.device,
     }
 
 
 def learning_recipe(wildcards):
-    case = RATES_CASES[wildcards.case]
     return recipe(
         "learn_rates_case",
-        learners=case.learners,
-        training=training_settings(case, wildcards.case),
+        learners=RATES_CASES[wildcards.case].learners,
+        training=training_settings(wildcards.case),
         every_network=RATES_SIZES.every_network,
     )
 
@@ -66,6 +64,6 @@ def hedging_recipe(wildcards):
         hedge=RATES.resolve(hedge, "samples", "learner"),
         rebalances=sorted(set(hedge.rebalances.at(SETTINGS.preset))),
         paths=RATES_SIZES.hedge_paths,
-        training=training_settings(hedge, wildcards.hedge),
+        training=training_settings(wildcards.hedge),
         seed=derive_seed(SETTINGS.seed, "rates", "hedge", wildcards.hedge),
     )

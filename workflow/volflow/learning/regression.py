@@ -16,6 +16,7 @@ from volflow.learning.neighbours import local_noise
 
 _PENALTIES = np.logspace(-7, 6, 53)
 _MOST_POLYNOMIALS = 300
+_MEDIAN_SQUARE = 0.455  # of a standard normal
 
 
 @dataclass(frozen=True)
@@ -43,13 +44,8 @@ def fit_regression(
     gradients: Floats | None = None,
     *,
     degree: int | None = None,
-    noise_left: float = 1.0,
 ) -> Regression:
-    """On polynomials of `degree`. By default, on splines for one or two inputs.
-
-    `noise_left` is the share of the labels' noise that does not cancel between neighbours: one for
-    independent labels, and less for quasi-random ones, which need less smoothing.
-    """
+    """On polynomials of `degree`. By default, on splines for one or two inputs."""
     low, high = inputs.min(0), inputs.max(0)
     centre, radius = (high + low) / 2, np.where(high > low, (high - low) / 2, 1.0)
     scaled = (inputs - centre) / radius
@@ -63,7 +59,7 @@ def fit_regression(
         design = basis(scaled, column - 1 if column else None) * weight[:, None]
         gram += design.T @ design
         moments += design.T @ (label * weight)
-    return Regression(centre, radius, basis, _smooth(gram, moments, roughness, noise_left))
+    return Regression(centre, radius, basis, _smooth(gram, moments, roughness))
 
 
 def _default_basis(inputs: Floats) -> Basis:
@@ -71,13 +67,13 @@ def _default_basis(inputs: Floats) -> Basis:
     if width == 1:
         return Splines.over(inputs, (math.ceil(5 * rows**0.25),))
     if width == 2:
-        return Splines.over(inputs, (math.ceil(1.5 * rows**0.25), math.ceil(0.5 * rows**0.25)))
+        return Splines.over(inputs, (math.ceil(2.5 * rows**0.25), math.ceil(0.5 * rows**0.25)))
     most = min(_MOST_POLYNOMIALS, rows // 4)
     degree = max((n for n in range(1, 8) if math.comb(width + n, n) <= most), default=1)
     return Polynomials(width, degree)
 
 
-def _smooth(gram: Floats, moments: Floats, roughness: Floats, noise: float) -> Floats:
+def _smooth(gram: Floats, moments: Floats, roughness: Floats) -> Floats:
     """One basis makes both matrices diagonal, so that every penalty can be tried at no cost."""
     roughness = roughness * gram.trace() / max(roughness.trace(), 1e-300)
     ridge = 1e-13 * gram.trace() * np.eye(len(gram))
@@ -85,5 +81,15 @@ def _smooth(gram: Floats, moments: Floats, roughness: Floats, noise: float) -> F
     shares, projections = shares.clip(0, 1), vectors.T @ moments
     gains = 1 / (shares + _PENALTIES[:, None] * (1 - shares))
     explained = (gains * (2 - shares * gains)) @ projections**2
-    best = np.argmax(explained - 2 * noise * (gains @ shares))
+    best = np.argmax(explained - 2 * _noise_level(shares, projections) * (gains @ shares))
     return np.asarray(vectors @ (gains[best] * projections))
+
+
+def _noise_level(shares: Floats, projections: Floats) -> float:
+    """Of the weighted labels, as seen in the rougher half of the basis, which holds little else.
+
+    It is one for independent labels. Quasi-random ones cancel each other, and need less smoothing.
+    """
+    seen = shares > 1e-10
+    squares = projections[seen] ** 2 / shares[seen]
+    return min(float(np.median(squares[: len(squares) // 2 + 1])) / _MEDIAN_SQUARE, 1.0)

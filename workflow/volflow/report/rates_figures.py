@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from volflow.report.figures import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, SKY, panels
 
@@ -58,7 +58,7 @@ def draw_case(case: CaseTables) -> Figure:
             above.plot(x, learned, color=colour, label=words(learner), **style)
             below.plot(x, learned - test[column], color=colour, **style)
         above.plot(x, test[column], color="black", label="reference", **style or {"ls": "--"})
-        shown = pd.concat([samples[column].quantile([0.005, 0.995]), test[column]])
+        shown = pd.concat([samples[column].quantile([0.02, 0.98]), test[column]])
         margin = 0.08 * (shown.max() - shown.min()) or 1.0
         above.set(title=title, ylim=(shown.min() - margin, shown.max() + margin))
         below.sharex(above)
@@ -78,7 +78,7 @@ def draw_convergence(scores: pd.DataFrame) -> Figure:
                 rows["samples"], rows["price_rmse"], "o-", color=_COLOURS[str(learner)], ms=4
             )
         axis.set(title=words(name), xlabel="Samples")
-        _label_counts(axis, case["samples"])
+        _label_plainly(axis, case["samples"])
     for axis in axes[len(cases) :]:
         axis.remove()
     figure.supylabel("Price RMSE", fontsize=9)
@@ -100,7 +100,7 @@ def draw_hedge(summary: pd.DataFrame, errors: pd.DataFrame) -> Figure:
     fall.loglog(counts, guide, ":", color="black", label="slope -1/2")
     spread.set(xlabel=f"Hedge error at {last['rebalances']} rebalances", ylabel="Paths")
     fall.set(xlabel="Rebalances", ylabel="Standard deviation of the error")
-    _label_counts(fall, summary["rebalances"])
+    _label_plainly(fall, summary["rebalances"])
     fall.legend()
     return figure
 
@@ -117,7 +117,10 @@ def draw_calibration(quotes: Mapping[str, pd.DataFrame]) -> Figure:
     return figure
 
 
-def _label_counts(axis: Any, counts: "pd.Series[int]") -> None:
+def _label_plainly(axis: Any, counts: "pd.Series[int]") -> None:
     ticks = sorted(set(counts))
     axis.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
-    axis.xaxis.set_minor_formatter(NullFormatter())
+    axis.yaxis.set_major_locator(LogLocator(subs=(1, 2, 3, 5)))
+    axis.yaxis.set_major_formatter("{x:,g}")
+    for side in (axis.xaxis, axis.yaxis):
+        side.set_minor_formatter(NullFormatter())

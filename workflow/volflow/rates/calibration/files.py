@@ -83,6 +83,10 @@ def _parts(sheet: Sheet, reading: DatedReading, headings: Headings) -> Iterator[
     for *columns, quotes in sheet.batches(list(places.values())):
         (values,) = numbers.read([quotes])
         given = ~np.isnan(values)
+        if mistyped := [
+            cell for cell in distinct(quotes.filter(~given))[0] if re.search(r"\d", cell)
+        ]:
+            raise InputError(f"the {quoted} {mistyped[0]!r} is not a number")
         keys = {
             name: _keys(name, column.filter(given), reading)
             for name, column in zip(names, columns, strict=True)

@@ -5,7 +5,7 @@ Factor i moves the forward rate of term t by (alpha0 + alpha1 t) exp(-gamma t) s
     dv = kappa (theta - v) dt + sigma sqrt(v) dZ,    dW dZ = rho dt.
 
 Each factor has eight states, (x, phi1, ..., phi6, v). The first seven are sums of past shocks
-sqrt(v) dW and accruals v dt, weighted by their age, so a whole interval is one matrix product.
+sqrt(v) dW and accruals v dt, weighted by their age, so only v is stepped.
 Each shock sits at its step's midpoint, which makes discounted bonds martingales at any step size.
 """
 
@@ -18,7 +18,7 @@ from torch import Tensor
 from volflow.core.errors import InputError
 from volflow.rates.models.curve import Curve
 from volflow.rates.models.model import Model, parameter, tensor
-from volflow.rates.models.variance_paths import variance_paths
+from volflow.rates.models.variance_paths import VarianceProcess, variance_paths
 
 SLOWEST_DECAY = 0.01
 """Below this gamma, the bond loadings are lost to cancellation."""
@@ -95,28 +95,23 @@ class TrolleSchwartz(Model):
         self, start: float, end: float, states: Tensor, gaussians: Tensor, horizon: float
     ) -> tuple[Tensor, Tensor]:
         step = (end - start) / len(gaussians)
-        blocks = states.T.reshape(self.factors, _STATES, -1)
-        paths = variance_paths(
-            blocks[:, _V],
-            gaussians,
-            step,
-            kappa=self.kappa,
-            theta=self.theta,
-            sigma=self.sigma,
-            rho=self.rho,
-        )
+        linear, starts = states.T.reshape(self.factors, _STATES, -1).split(_V, dim=1)
         ages = step * (torch.arange(len(gaussians), 0, -1, dtype=torch.float64) - 0.5)
-        aged, volatility = self._ageing(ages), self.bond_volatility(ages).T.unsqueeze(1)
-        # The last row of each is what a step adds to the log discount.
-        of_shocks = torch.cat([aged[..., _X].mT, volatility], dim=1)
-        of_accruals = torch.cat([(aged[..., _PHI2] + aged[..., _PHI3]).mT, -(volatility**2) / 2], 1)
-        added = torch.baddbmm(of_shocks @ paths.shocks, of_accruals, paths.accruals)
-        added, discounts = added.split(_V, dim=1)
+        aged = self._ageing(ages).permute(3, 0, 2, 1)
+        volatility = self.bond_volatility(ages).T.unsqueeze(1)
+        # Shocks feed x, and accruals phi2 and phi3. The two outer sums are the discounting.
+        of_shocks = torch.cat([volatility, aged[_X, :, :_PHI2]], dim=1)
+        of_accruals = torch.cat([(aged[_PHI2] + aged[_PHI3])[:, _PHI2:], -(volatility**2) / 2], 1)
+        process = VarianceProcess(self.kappa, self.theta, self.sigma, self.rho)
+        variances, sums = variance_paths(
+            process, starts[:, 0], gaussians, step, of_shocks, of_accruals
+        )
+        noise, added, drift = sums.split([1, _V, 1], dim=1)
 
-        carried = torch.baddbmm(added, self._ageing(tensor([end - start]))[:, 0], blocks[:, :_V])
+        linear = torch.baddbmm(added, self._ageing(tensor([end - start]))[:, 0], linear)
         intercept, loadings = self.bond_terms(start, tensor([end]))
-        log_discount = intercept + states @ loadings[0] + discounts.sum((0, 1))
-        return torch.cat([carried, paths.variances.unsqueeze(1)], 1).flatten(0, 1).T, log_discount
+        log_discount = intercept + states @ loadings[0] + (noise + drift).sum((0, 1))
+        return torch.cat([linear, variances.unsqueeze(1)], dim=1).flatten(0, 1).T, log_discount
 
     def rate_direction(self, exposure: Tensor) -> Tensor:
         signs = torch.ones(self.factors, dtype=torch.float64).copysign(exposure[_X::_STATES])

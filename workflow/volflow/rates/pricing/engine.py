@@ -20,7 +20,7 @@ from volflow.rates.products.bonds import Bonds
 from volflow.rates.products.product import Event, Observation, Product
 
 _REPLICATES = 16  # independent sets of Sobol points, whose spread gives the error
-_BATCH_DRAWS, _BATCH_GAUSSIANS = 2048, 2**21  # a batch's tape stays near the cache
+_BATCH_DRAWS, _BATCH_NUMBERS = 8192, 2**23  # these bound the memory of a batch's tape
 
 
 class Estimate(NamedTuple):
@@ -116,7 +116,9 @@ class Engine:
         self, events: Sequence[Event], time: float, count: int, run: int
     ) -> Iterator[tuple[range, Tensor]]:
         steps, drivers = self._steps(events, time), self.model.drivers
-        size = max(1, min(_BATCH_DRAWS, _BATCH_GAUSSIANS // (len(steps) * drivers + 1)))
+        watched = (bonds for event in events for bonds in (*event.observes, event.survives_if))
+        numbers = 4 * len(steps) * drivers + sum(len(bonds.payments) for bonds in watched if bonds)
+        size = max(1, min(_BATCH_DRAWS, _BATCH_NUMBERS // max(numbers, 1)))
         for first in range(0, count, size):
             draws = range(first, min(first + size, count))
             yield draws, self.generator.pairs(steps, drivers, draws, run)
@@ -143,7 +145,8 @@ class Engine:
     def _simulate(
         self, events: Sequence[Event], time: float, states: Tensor, gaussians: Tensor
     ) -> Iterator[Observation]:
-        model, horizon, states = self.model, events[-1].time, states.repeat(2, 1)
+        model, horizon = self.model, events[-1].time
+        states = states.T.repeat(1, 2).T  # with each column in one piece, as the models want it
         log_discount, alive = states.new_zeros(len(states)), states.new_ones(len(states))
         for event in events:
             margin = event.survives_if

@@ -11,8 +11,11 @@ from torch import Tensor
 from volflow.core.arrays import Floats
 from volflow.core.kernel import kernel
 from volflow.core.seeds import derive_seed
+from volflow.core.threads import run_in_chunks
 from volflow.numerics.bridge import apply_bridge, plan_bridge
 from volflow.numerics.random import gaussian, random_bits, sobol_bits
+
+_DRAWS_PER_THREAD = 2**17
 
 
 @dataclass(frozen=True)
@@ -33,31 +36,45 @@ class Generator:
         """
         count, key = len(draws), derive_seed(self.seed, "gaussians")
         paths = np.empty((len(steps), drivers, 2 * count))
-        if self.kind == "pseudo":
-            _fill_pseudo(key, draws.start, paths.reshape(-1, 2 * count))
-        elif len(steps):
+        points = None
+        if self.kind == "sobol" and len(steps):
             points = sobol_bits(len(steps) * drivers, 1 << (run - 1).bit_length())
-            _fill_sobol(key, draws.start, run, points, steps, paths)
+
+        def fill(part: slice) -> None:
+            first, size = draws[part].start, len(draws[part])
+            if points is None:
+                _fill_pseudo(key, first, size, paths, part.start)
+            else:
+                _fill_sobol(key, first, size, run, points, steps, paths, part.start)
+
+        run_in_chunks(fill, count, grain=1 + _DRAWS_PER_THREAD // (len(steps) * drivers + 1))
         return torch.from_numpy(paths)
 
 
 @kernel
-def _fill_pseudo(key: int, first: int, paths: Floats) -> None:
-    dimensions, count = len(paths), paths.shape[1] // 2
-    for dimension in range(dimensions):
-        row, counter = paths[dimension], (dimension // 2 << 40) + first
+def _fill_pseudo(key: int, first: int, count: int, paths: Floats, place: int) -> None:
+    steps, drivers, _ = paths.shape
+    row = np.empty(count)
+    for dimension in range(steps * drivers):
+        counter = (dimension // 2 << 40) + first
         for draw in range(count):
             high, low = random_bits(key, counter + draw)
             row[draw] = gaussian(low if dimension % 2 else high)
-        _mirror(row[:count], row)
+        _store(row, paths[dimension // drivers, dimension % drivers], place)
 
 
 @kernel
 def _fill_sobol(
-    key: int, first: int, run: int, points: NDArray[np.uint32], steps: Floats, paths: Floats
+    key: int,
+    first: int,
+    count: int,
+    run: int,
+    points: NDArray[np.uint32],
+    steps: Floats,
+    paths: Floats,
+    place: int,
 ) -> None:
-    drivers, count = paths.shape[1], paths.shape[2] // 2
-    bridge = plan_bridge(steps)
+    drivers, bridge = paths.shape[1], plan_bridge(steps)
     ranked, work = np.empty((len(steps), count)), np.empty((len(steps) + 1, count))
     for driver in range(drivers):
         for rank in range(len(steps)):
@@ -72,13 +89,14 @@ def _fill_sobol(
                 done += len(bits)
         apply_bridge(bridge, ranked, work)
         for step in range(len(steps)):
-            _mirror(ranked[step], paths[step, driver])
+            _store(ranked[step], paths[step, driver], place)
 
 
 @kernel
-def _mirror(draws: Floats, row: Floats) -> None:
-    twins = row[len(draws) :]
+def _store(draws: Floats, row: Floats, place: int) -> None:
+    """In the first half of the row, with their twins in the second."""
+    own, twins = row[place:], row[len(row) // 2 + place :]
+    for draw in range(len(draws)):
+        own[draw] = draws[draw]
     for draw in range(len(draws)):
         twins[draw] = -draws[draw]
-    for draw in range(len(draws)):
-        row[draw] = -twins[draw]

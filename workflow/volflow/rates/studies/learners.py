@@ -20,15 +20,12 @@ Learner = Literal["regression", "differential_regression", "network", "different
 HIDDEN = (20, 20, 20, 20)
 ACTIVATION: Activation = "silu"
 _MANY_INPUTS = 3  # from here on, a differential learner starts with differential PCA
-_SOBOL_NOISE_LEFT = 0.1
 
 
 @dataclass(frozen=True)
 class Training:
-    """How a learner is fitted."""
+    """How a network is fitted."""
 
-    quasi_random: bool = True
-    """Whether neighbouring samples took consecutive Sobol points."""
     network_steps: int = 600
     seed: int = 0
     device: str = "cpu"
@@ -70,9 +67,7 @@ def learn(learner: Learner, samples: Samples, training: Training) -> LearnedPric
     if learner.endswith("network"):
         core = _fit_network(scaled, differential, training)
     else:
-        slopes = scaled.gradients if differential else None
-        noise_left = _SOBOL_NOISE_LEFT if training.quasi_random else 1.0
-        core = fit_regression(features, scaled.values, slopes, noise_left=noise_left)
+        core = fit_regression(features, scaled.values, scaled.gradients if differential else None)
     return LearnedPricer(centre, projection, level, scale, core)
 
 
