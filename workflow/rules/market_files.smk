@@ -1,13 +1,16 @@
 # The markets and their months, as every later stage asks for them.
 
+import sys
+
 from volflow.app.markets import DATA, SAMPLE_CHAINS, find_markets, month_names
 
 try:
     MARKET = find_markets(SETTINGS)
 except VolflowError as error:
     # A stray file in data/ must not cost a day's snapshot.
-    if set(getattr(workflow.dag_settings, "targets", ())) != {"fetch"}:
+    if "fetch" not in sys.argv:
         raise WorkflowError(str(error)) from None
+    logger.warning(f"Only `fetch` can run: {error}")
     MARKET = {}
 
 MARKETS = [name for name, market in MARKET.items() if not market.ready_made]

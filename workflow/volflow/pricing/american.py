@@ -107,7 +107,8 @@ def method_for(accuracy: Accuracy, dividends: ArrayLike) -> Method:
         raise InputError("dividends must be pairs of years to the ex-date and cash amount")
     require("dividends", pairs, (pairs >= 0) & np.isfinite(pairs), "finite and not negative")
     ex_times, cash = pairs[np.argsort(pairs[:, 0])].T.copy()
-    return method._replace(ex_times=ex_times, cash=cash)
+    # A lattice does not repay the last steps of a search.
+    return method._replace(ex_times=ex_times, cash=cash, vol_tolerance=20 * method.vol_tolerance)
 
 
 @cache
@@ -177,8 +178,11 @@ def value(
     sign, spot, strike, t, r, q = option
     # A call is a put on the strike, with the two rates changing places.
     asset, cash, earned, forgone = (spot, strike, r, q) if sign < 0.0 else (strike, spot, q, r)
-    if (method.ex_times.size and method.ex_times[0] < t) or forgone < earned < 0.0:
-        premium = lattice_premium(option, vol, method.ex_times, method.cash, method.lattice_steps)
+    paying = method.ex_times.size > 0 and method.ex_times[0] < t
+    if paying or forgone < earned < 0.0:
+        # Two boundaries are rare, so they can have the steps that the stated accuracy takes.
+        steps = method.lattice_steps * (1 if paying else 8)
+        premium = lattice_premium(option, vol, method.ex_times, method.cash, steps)
     elif earned <= 0.0 and forgone >= earned:
         premium = 0.0
     else:

@@ -96,10 +96,8 @@ def _with_junk(chain: pd.DataFrame, random: np.random.Generator) -> pd.DataFrame
         ),
         ask=np.where(kind == 1, ask + 5, ask + stale).round(2),
     )
-    following = (chain["date"] + pd.Timedelta(days=1)).to_numpy("datetime64[s]")
-    holiday = np.is_busday(following.astype("datetime64[D]")) & (
-        last_session(following) < following
-    )
+    following = np.busday_offset(chain["date"].to_numpy("datetime64[D]"), 1).astype("datetime64[s]")
+    holiday = last_session(following) < following
     extras = [
         chain[kind == 3],
         chain[kind == 4].assign(root=f"{ROOT}1"),

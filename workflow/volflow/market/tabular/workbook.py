@@ -21,7 +21,9 @@ def workbook_sheets(path: Path, is_header: HeaderTest) -> list[Sheet]:
     """Every sheet that has a row which `is_header`; failing that, the first with any cells."""
     try:
         with CalamineWorkbook.from_path(path) as book:
-            grids = [book.get_sheet_by_name(name) for name in book.sheet_names]
+            grids = [
+                book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names
+            ]
     except CalamineError as error:
         raise InputError(f"it is damaged or cut short ({error})") from None
     sheets = [_sheet(f"{path}, sheet {grid.name}", grid, is_header) for grid in grids if grid.width]

@@ -11,12 +11,14 @@ import numpy as np
 
 from volflow.core.arrays import Booleans, Floats, Integers
 from volflow.market.months import DayCarry
-from volflow.market.vols.parity import Pairs, choose_pairs, weigh
-from volflow.market.vols.quote_model import Carry, QuoteModel
+from volflow.market.vols.parity import Evidence, Pairs, choose_pairs, weigh
+from volflow.market.vols.quote_model import Carry, QuoteModel, present_values
 from volflow.market.vols.rates import UNINFORMED_RATE, pool_rates
 from volflow.market.vols.slices import Slices
 
-_STEPS = {"european": 3, "american": 6}
+_MOST_STEPS, _MOST_EUROPEAN_STEPS = 20, 3
+_FORWARD_STEPS = 2  # before an American rate may move: it could explain a wrong forward away
+_SETTLED = 5e-6  # relative change in the forward and the discount factor
 _FORWARD_BUMP, _RATE_BUMP = 1e-4, 1e-3
 _LARGEST_RATE_STEP = 0.03
 # Neighbouring mids err together, and early exercise is only modelled, so a regression overrates
@@ -46,38 +48,60 @@ def solve_forwards(
 ) -> Forwards:
     slices = model.slices
     pairs = choose_pairs(slices)
-    by_parity = pairs.rough_forward > 0
     prior, anchored = _prior_rates(slices, known, assumptions)
-    forward, rate = np.where(by_parity, pairs.rough_forward, np.nan), prior.copy()
-    american_day = np.bincount(slices.day, slices.american) > 0
-    steps = np.where(american_day, _STEPS["american"], _STEPS["european"])[slices.day]
-    trust = np.where(slices.american, _TRUST["american"], _TRUST["european"])
+    forward, rate = _first_forwards(model, pairs, prior), prior
+    by_parity = forward > 0
 
-    for step in range(steps.max(initial=0)):
-        carry, _, pinned = _carry(model, forward, rate)
-        misses = _misses(model, pairs, carry)
-        by_forward = misses - _misses(model, pairs, _bumped(carry, pinned, slices.t, forward=True))
-        by_rate = misses - _misses(model, pairs, _bumped(carry, pinned, slices.t, forward=False))
-        by_forward /= _FORWARD_BUMP * forward[:, None]
-        evidence = weigh(misses, by_forward, by_rate / _RATE_BUMP, pairs.noise)
-
-        precision = trust * evidence.rate_precision
-        score = trust * evidence.rate_score + precision * (rate - prior)
-        change = prior - rate
-        for day, members in enumerate(slices.days()):
-            change[members] += pool_rates(
-                slices.t[members], precision[members], score[members], anchored[day]
-            )
-        # Deep American puts look like European ones at a negative rate: a second, false solution.
-        bounded = np.clip(change, np.minimum(prior, 0) - rate, _LARGEST_RATE_STEP)
-        change = np.where(slices.american, bounded, change)
-        moved = forward + evidence.forward_step + evidence.forward_per_rate * change
-        rate = np.where(step < steps, rate + change, rate)
-        forward = np.where((step < steps) & (moved > 0), moved, forward)
+    # Each day stops on its own, so that its result does not depend on the rest of the month.
+    busy = np.ones(len(rate), bool)
+    for step in range(_MOST_STEPS):
+        evidence = _evidence(model, pairs.among(busy), forward, rate)
+        change = _rate_change(slices, evidence, rate, prior, anchored) * busy
+        change *= ~slices.american | (step >= _FORWARD_STEPS)
+        shift = (evidence.forward_step + evidence.forward_per_rate * change) * busy
+        forward, rate = np.where(forward + shift > 0, forward + shift, forward), rate + change
+        moved = np.fmax(np.abs(shift / forward), np.abs(change) * slices.t)
+        unsettled = (moved > _SETTLED) | (slices.american & (step < _FORWARD_STEPS))
+        unsettled &= slices.american | (step < _MOST_EUROPEAN_STEPS)
+        if not (busy := busy & (np.bincount(slices.day, unsettled) > 0)[slices.day]).any():
+            break
 
     _fill_gaps(model, forward, rate, anchored, assumptions.dividend_yield or 0.0)
     carry, spot, _ = _carry(model, forward, rate)
     return Forwards(carry, np.where(slices.spot > 0, slices.spot, spot), by_parity)
+
+
+def _first_forwards(model: QuoteModel, pairs: Pairs, rate: Floats) -> Floats:
+    """Calls that will be exercised before a dividend hide it from parity, so it is taken off."""
+    slices, cash = model.slices, present_values(model.dividends, rate)
+    rough = np.where(pairs.rough_forward > 0, pairs.rough_forward, np.nan)
+    net = (_carry(model, rough, rate)[1] - cash) * np.exp(rate * slices.t)
+    return np.where(slices.american & (cash > 0) & (net > 0), np.minimum(rough, net), rough)
+
+
+def _evidence(model: QuoteModel, pairs: Pairs, forward: Floats, rate: Floats) -> Evidence:
+    carry, _, pinned = _carry(model, forward, rate)
+    misses = _misses(model, pairs, carry)
+    by_forward, by_rate = (
+        misses - _misses(model, pairs, _bumped(carry, pinned, model.slices.t, forward=which))
+        for which in (True, False)
+    )
+    by_forward /= _FORWARD_BUMP * forward[:, None]
+    return weigh(misses, by_forward, by_rate / _RATE_BUMP, pairs.noise)
+
+
+def _rate_change(
+    slices: Slices, evidence: Evidence, rate: Floats, prior: Floats, anchored: list[bool]
+) -> Floats:
+    trust = np.where(slices.american, _TRUST["american"], _TRUST["european"])
+    precision = trust * evidence.rate_precision
+    score = trust * evidence.rate_score + precision * (rate - prior)
+    change = prior - rate
+    for members, backed in zip(slices.days(), anchored, strict=True):
+        change[members] += pool_rates(slices.t[members], precision[members], score[members], backed)
+    # Deep American puts look like European ones at a negative rate: a second, false solution.
+    bounded = np.clip(change, np.minimum(prior, 0) - rate, _LARGEST_RATE_STEP)
+    return np.where(slices.american, bounded, change)
 
 
 def _prior_rates(
@@ -130,7 +154,7 @@ def _carry(model: QuoteModel, forward: Floats, rate: Floats) -> tuple[Carry, Flo
 
     Also that spot, and whether each slice is the one from which it was taken.
     """
-    slices, cash = model.slices, model.dividends_due(rate)
+    slices, cash = model.slices, present_values(model.dividends, rate)
     prepaid = forward * np.exp(-rate * slices.t)
     spot, pinned = np.full(len(forward), np.nan), np.zeros(len(forward), bool)
     for members in slices.days():
@@ -145,11 +169,10 @@ def _carry(model: QuoteModel, forward: Floats, rate: Floats) -> tuple[Carry, Flo
         leak = np.log(worth[0] / worth[last]) / max(t[last] - t[0], 0.1)
         spot[members] = worth[0] * np.exp(max(leak, 0) * t[0])
         pinned[first] = True
-    # A projected dividend counts only as far as the forward shows it.
-    shown = np.clip(np.nan_to_num(spot - prepaid) / np.maximum(cash, 1e-300), 0, 1)
-    implied = np.log((spot - shown * cash) / prepaid) / slices.t
+    dividends = model.dividends_within(spot - prepaid, rate)
+    implied = np.log((spot - present_values(dividends, rate)) / prepaid) / slices.t
     dividend_yield = np.where(slices.on_futures, rate, np.nan_to_num(implied))
-    return Carry(forward, rate, dividend_yield, shown), spot, pinned
+    return Carry(forward, rate, dividend_yield, dividends), spot, pinned
 
 
 def _fill_gaps(
@@ -160,7 +183,7 @@ def _fill_gaps(
     if not np.isnan(forward).any():
         return
     _, spot, _ = _carry(model, forward, rate)
-    cash = model.dividends_due(rate)
+    cash = present_values(model.dividends, rate)
     for day, members in enumerate(slices.days()):
         gaps: Integers = members[np.isnan(forward[members]) & ~slices.on_futures[members]]
         priced, t = members[forward[members] > 0], slices.t[gaps]

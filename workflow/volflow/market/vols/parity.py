@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from volflow.core.arrays import Floats, Integers
+from volflow.core.arrays import Booleans, Floats, Integers
 from volflow.market.vols.slices import Slices
 
 _PAIRS = 32
@@ -26,6 +26,9 @@ class Pairs(NamedTuple):
     noise: Floats
     rough_forward: Floats
     """For each slice; NaN if it has no pair."""
+
+    def among(self, slices: Booleans) -> "Pairs":
+        return self._replace(call=np.where(slices[:, None], self.call, -1))
 
 
 class Evidence(NamedTuple):

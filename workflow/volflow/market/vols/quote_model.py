@@ -14,6 +14,9 @@ from volflow.pricing.american_vol import solve_american_vol
 from volflow.pricing.black import black_price
 from volflow.pricing.implied_vol import ImpliedVols, solve_implied_vol
 
+Dividends = dict[int, Floats]
+"""For each slice that has any before it expires, pairs of time and cash amount."""
+
 _YEAR = np.timedelta64(365, "D")
 
 
@@ -25,8 +28,14 @@ class Carry:
     rate: Floats
     dividend_yield: Floats
     """What the known cash dividends leave unexplained: others, and the cost of borrowing."""
-    cash_share: Floats
-    """How much of the known cash dividends to count."""
+    dividends: Dividends
+
+
+def present_values(dividends: Dividends, rate: Floats) -> Floats:
+    values = np.zeros(len(rate))
+    for i, due in dividends.items():
+        values[i] = due[:, 1] @ np.exp(-rate[i] * due[:, 0])
+    return values
 
 
 class QuoteModel:
@@ -34,7 +43,7 @@ class QuoteModel:
 
     def __init__(self, slices: Slices, known: Mapping[str, DayCarry]) -> None:
         self.slices = slices
-        self._dividends: dict[int, Floats] = {}
+        self.dividends: Dividends = {}
         for date, members in zip(slices.dates, slices.days(), strict=True):
             if listed := known.get(date, {}).get("dividends"):
                 eves = np.array([eve for eve, _ in listed], "datetime64[s]")
@@ -42,14 +51,16 @@ class QuoteModel:
                 for i in members[slices.expiry[members] > eves[0]].tolist():
                     # The holder of a call must decide by the last close before the ex-date.
                     times = np.maximum(slices.t[i] - (slices.expiry[i] - eves) / _YEAR, 0)
-                    self._dividends[i] = np.column_stack([times, cash])[eves < slices.expiry[i]]
+                    self.dividends[i] = np.column_stack([times, cash])[eves < slices.expiry[i]]
 
-    def dividends_due(self, rate: Floats) -> Floats:
-        """For each slice, the present value of the known dividends before it expires."""
-        values = np.zeros(len(rate))
-        for i, dividends in self._dividends.items():
-            values[i] = dividends[:, 1] @ np.exp(-rate[i] * dividends[:, 0])
-        return values
+    def dividends_within(self, shown: Floats, rate: Floats) -> Dividends:
+        """Those that fit in what each forward shows: a projected one may fall after expiry."""
+        counted = {}
+        for i, due in self.dividends.items():
+            values = due[:, 1] * np.exp(-rate[i] * due[:, 0])
+            if (fits := np.cumsum(values) - values / 2 <= shown[i]).any():
+                counted[i] = due[fits]
+        return counted
 
     def vols(self, rows: Integers, price: Floats, carry: Carry) -> ImpliedVols:
         sign = self.slices.sign[rows]
@@ -86,7 +97,7 @@ class QuoteModel:
             return
         # The spot that leads to the forward: a printed one may be older than the quotes.
         spot = carry.forward * np.exp((carry.dividend_yield - carry.rate) * slices.t)
-        cash = carry.cash_share * self.dividends_due(carry.rate)
+        cash = present_values(carry.dividends, carry.rate)
         groups = np.where(cash > 0, np.arange(len(cash)), -1)[owners[american]]
         order = np.argsort(groups, kind="stable")
         for part in np.split(american[order], np.flatnonzero(np.diff(groups[order])) + 1):
@@ -98,5 +109,4 @@ class QuoteModel:
                 "rate": carry.rate[owner],
                 "dividend_yield": carry.dividend_yield[owner],
             }
-            listed = self._dividends[owner[0]] if cash[owner[0]] > 0 else np.empty((0, 2))
-            yield part, terms, listed * [1, carry.cash_share[owner[0]]]
+            yield part, terms, carry.dividends.get(owner[0], np.empty((0, 2)))
