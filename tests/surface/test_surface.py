@@ -85,6 +85,12 @@ def test_no_arbitrage_whatever_the_parameters(fit):
     assert_no_arbitrage(replace(fit.surface, densities=longest_first), TIMES)
 
 
+def test_no_arbitrage_when_stretched_until_every_node_is_under_the_forward():
+    surface = fit_surface(**quotes(lambda strike, t: 1.5, days=[90], half_spread=0.02)).surface
+    assert_no_arbitrage(surface, np.geomspace(0.2, 40, 30))
+    assert surface.vol(strike=surface.forward(20), t=20) == pytest.approx(1.5, rel=0.05)
+
+
 def test_extrapolation_keeps_the_level_and_has_linear_wings(fit):
     surface = fit.surface
     for outside, edge in (([1e-4, 0.01], DAYS[0] / 365), ([1.5, 10], DAYS[-1] / 365)):

@@ -177,14 +177,16 @@ def _log_prices(
             _accumulate(densities, row, basis, cells, outside, outside_slopes)
         nodes, level, x = densities.nodes[row], densities.log_density[row], k[i]
         above, side = _first_above(nodes, x, above), int(x >= 0.0)
-        outer, inner = (above, above - 1) if side else (above - 1, above)
-        if outer < 0 or outer == size:
-            tail = densities.tails[row, side]
-            log_prices[i] = level[inner] + tail * (x - nodes[inner]) + x - log(tail * (tail + 1))
+        if above in (0, size):
+            end, tail = min(above, size - 1), densities.tails[row, min(above, 1)]
+            log_prices[i] = level[end] + tail * (x - nodes[end]) + x - log(tail * (tail + 1))
+            if min(above, 1) != side:  # a long stretch has moved every node to one side
+                log_prices[i] = log(exp(log_prices[i]) + abs(math.expm1(x)))
             for c in range(count):
-                slopes[i, c] = basis[inner, c]
+                slopes[i, c] = basis[end, c]
             continue
 
+        outer, inner = (above, above - 1) if side else (above - 1, above)
         width = x - nodes[outer]
         part = width / (nodes[inner] - nodes[outer])
         rise = part * (level[inner] - level[outer])
@@ -215,7 +217,7 @@ def _accumulate(
             for c in range(basis.shape[1]):
                 slope[end, c] = total[end] * basis[end, c]
             before = end
-            while nodes[before] * step < 0.0:
+            while nodes[before] * step < 0.0 and 0 <= before + step < nodes.size:
                 node = before + step
                 cell = cells[power, node + side]
                 total[node] = total[before] + cell
