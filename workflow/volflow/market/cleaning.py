@@ -148,7 +148,7 @@ def _canonical_order(raw: Columns, contracts: Integers) -> Integers:
         bid, ask = raw["bid"][rows], raw["ask"][rows]
         spread = np.where((bid > 0) & (ask >= bid), ask - bid, np.inf)
         barred = raw["foreign"] | raw["unreadable"] | raw["non_standard"] | (raw["verdict"] != 0)
-        keys = [raw[name][rows] for name in sorted(raw)]
+        keys = [raw[name][rows] for name in sorted(raw)]  # a last resort, for a fixed order
         keys += [spread, -raw["moment"][rows].view(np.int64), barred[rows], contracts[rows]]
         order[tied] = rows[np.lexsort(keys)]
     return order

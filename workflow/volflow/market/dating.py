@@ -4,7 +4,9 @@ A slot is one part of one calendar day: before the open, the session, or the eve
 outside a session are those of the last close.
 """
 
+from datetime import date
 from enum import IntFlag
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -54,6 +56,12 @@ def place(stamps: Moments, dating: NDArray[np.int8]) -> dict[str, NDArray[np.gen
 def trading_days(slots: Slots) -> Moments:
     """The session that each slot belongs to, or NaT."""
     return last_session(_midnight(slots - (slots % _PARTS == _PRE_OPEN)))
+
+
+@cache
+def trading_day(slot: int) -> date:
+    (day,) = trading_days(np.array([slot], np.int32))
+    return date.fromisoformat(np.datetime_as_string(day, "D"))
 
 
 def on_closed_day(slots: Slots) -> NDArray[np.bool_]:

@@ -1,22 +1,24 @@
 """Small summaries of what each file holds for each slot. They add up in any order."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from volflow.core.arrays import Floats, Integers
 from volflow.market.calendar import closing_time
 from volflow.market.contracts import root_of, underlying_of
-from volflow.market.dating import trading_days
+from volflow.market.dating import trading_day
 from volflow.market.rows import NAMED, Rows, run_starts
 
 Hashes = NDArray[np.uint64]
 
-_SKETCH_SIZE = 128
+_SKETCH_SIZE = 64
+_CONTRACT_BITS = 44
 _INFORMATIVE_PRICE = 0.25  # cheaper quotes often stay the same from one day to the next
 _WORTHLESS_ASK = 5e-4  # of the strike
 
@@ -52,8 +54,7 @@ class Piece:
     @property
     def day(self) -> date:
         """The trading day that it belongs to."""
-        (day,) = trading_days(np.array([self.slot], np.int32))
-        return date.fromisoformat(np.datetime_as_string(day, "D"))
+        return trading_day(self.slot)
 
 
 def summarise(rows: Rows, pieces: dict[int, Piece], price: str, underlying: str | None) -> None:
@@ -70,36 +71,37 @@ def summarise(rows: Rows, pieces: dict[int, Piece], price: str, underlying: str 
     columns = rows.columns | {name: names[rows[name]] for name in NAMED}
     contract = _hash(*(columns.pop(name) for name in ("root", "expiry", "strike", "sign")))
     content = _hash(contract, *columns.values())
-    for slot, members in _by_slot(rows["slot"]):
-        lowest = _lowest(contract[members])
-        bids, asks = bid[members][lowest], ask[members][lowest]
-        quotes = np.where(bids >= _INFORMATIVE_PRICE, _hash(bids, asks), 0)
-        sketch = dict(sorted(zip(contract[members][lowest].tolist(), quotes.tolist(), strict=True)))
-        piece = Piece(
-            slot,
-            rows=len(unexpired[members]),
-            open_contracts=int(np.count_nonzero(unexpired[members])),
-            live=int(np.count_nonzero(live[members])),
-            priced=int(np.count_nonzero(priced[members])),
-            content=int(content[members].sum()),
-            sketch=sketch,
-        )
+
+    # Sums over runs of one slot, then over each slot's runs: files mostly come in order of date.
+    runs = run_starts(rows["slot"])
+    slots, slot_of_run = np.unique(rows["slot"][runs], return_inverse=True)
+    sizes = np.diff(runs, append=len(rows))
+    totals = np.zeros((5, len(slots)), np.uint64)
+    parts = [np.add.reduceat(v, runs, dtype=np.uint64) for v in (unexpired, live, priced, content)]
+    for total, part in zip(totals, [sizes.astype(np.uint64), *parts], strict=True):
+        np.add.at(total, slot_of_run, part)
+    sketches = _sketches(np.repeat(slot_of_run, sizes), contract, bid, ask)
+    for slot, sums, sketch in zip(slots.tolist(), totals.T.tolist(), sketches, strict=True):
+        count, open_count, live_count, priced_count, hashes = sums
+        piece = Piece(slot, count, open_count, live_count, priced_count, hashes, sketch)
         pieces[slot] = pieces[slot] + piece if slot in pieces else piece
 
 
-def _by_slot(slots: NDArray[np.int32]) -> Iterator[tuple[int, slice | NDArray[np.intp]]]:
-    if (slots == slots[0]).all():
-        yield int(slots[0]), slice(None)
-        return
-    order = np.argsort(slots, kind="stable")
-    for members in np.split(order, run_starts(slots[order])[1:]):
-        yield int(slots[members[0]]), members
-
-
-def _lowest(contracts: Hashes) -> NDArray[np.intp]:
-    """The rows of the contracts that belong in a sketch."""
-    ordered = np.sort(contracts)
-    return np.flatnonzero(contracts <= ordered[run_starts(ordered)[:_SKETCH_SIZE][-1]])
+def _sketches(group: Integers, contract: Hashes, bid: Floats, ask: Floats) -> list[dict[int, int]]:
+    """One for each group of rows. A key has the group above the contract, so one sort does all."""
+    keys = group << _CONTRACT_BITS | (contract >> (64 - _CONTRACT_BITS)).view(np.int64)
+    ordered = np.sort(keys)
+    ordered = ordered[run_starts(ordered)]
+    firsts = run_starts(ordered >> _CONTRACT_BITS)
+    lasts = np.minimum(firsts + _SKETCH_SIZE, np.append(firsts[1:], len(ordered))) - 1
+    (chosen,) = np.nonzero(keys <= ordered[lasts].take(group))
+    quotes = _hash(bid[chosen], ask[chosen]) >> 33
+    quotes *= bid[chosen] >= _INFORMATIVE_PRICE
+    order = np.lexsort((quotes, keys[chosen]))
+    keys, prices = keys[chosen[order]], quotes[order].tolist()
+    contracts = (keys & (2**_CONTRACT_BITS - 1)).tolist()
+    bounds = pairwise([*run_starts(keys >> _CONTRACT_BITS).tolist(), len(keys)])
+    return [dict(zip(contracts[a:b], prices[a:b], strict=True)) for a, b in bounds]
 
 
 def _hash(*columns: NDArray[Any]) -> Hashes:

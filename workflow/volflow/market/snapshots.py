@@ -107,6 +107,7 @@ def _judge_day(
 
 
 def _repeats(snapshot: Piece, previous: Piece) -> bool:
-    pairs = [(q, previous.sketch[c]) for c, q in snapshot.sketch.items() if c in previous.sketch]
+    shared = snapshot.sketch.keys() & previous.sketch.keys()
+    pairs = ((snapshot.sketch[contract], previous.sketch[contract]) for contract in shared)
     same = [new == old for new, old in pairs if new or old]
     return len(same) >= 5 and sum(same) >= 0.97 * len(same)

@@ -65,7 +65,7 @@ class StampReader:
     def stamps(self, dates: pa.Array | None, times: pa.Array | None, size: int) -> Columns:
         """The columns that place each row in time."""
         if dates is None:
-            read, codes = [self._table_stamp], np.zeros(size, np.int32)
+            read, codes = [self._table_stamp], np.zeros(size, np.intp)
         else:
             if times is not None:
                 times = as_text(times).fill_null("")

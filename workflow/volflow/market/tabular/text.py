@@ -21,11 +21,11 @@ def as_text(column: pa.Array) -> pa.Array:
     return column.cast(pa.string())
 
 
-def distinct(column: pa.Array) -> tuple[list[str], NDArray[np.int32]]:
+def distinct(column: pa.Array) -> tuple[list[str], NDArray[np.intp]]:
     """The distinct cells, stripped, and each row's position among them. A missing cell is ""."""
     encoded = (as_text(column) if is_text(column) else column).dictionary_encode("encode")
     cells = [(cell or "").strip().strip("\"'") for cell in as_text(encoded.dictionary).to_pylist()]
-    return cells, encoded.indices.to_numpy()
+    return cells, encoded.indices.to_numpy().astype(np.intp)
 
 
 def words(vocabulary: Sequence[str | None], codes: NDArray[np.integer]) -> ExtensionArray:
