@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterator
 
 import torch
-from harness import Comparison, best_time
 from torch import Tensor
 
+from harness import Comparison, best_time
 from volflow.app.config.settings import load_settings
 from volflow.rates.catalogue import build_model, build_product
 from volflow.rates.models.model import Model

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from itertools import combinations_with_replacement
 
 import numpy as np
@@ -29,7 +29,7 @@ class Basis(ABC):
 
     @abstractmethod
     def roughness(self) -> Floats:
-        """The penalty on coefficients c is c @ roughness @ c."""
+        """Rows that, times the coefficients, are all zero for the smoothest functions."""
 
     def __call__(self, inputs: Floats, along: int | None = None) -> Floats:
         """Every function at every row, or their derivatives by the input `along`."""
@@ -47,7 +47,7 @@ class Polynomials(Basis):
     inputs: int
     degree: int
 
-    @property
+    @cached_property
     def choices(self) -> Integers:
         terms = combinations_with_replacement(range(self.inputs + 1), self.degree)
         return np.array([np.bincount(term, minlength=self.inputs + 1)[1:] for term in terms]).T
@@ -58,7 +58,7 @@ class Polynomials(Basis):
 
     def roughness(self) -> Floats:
         degrees = self.choices.sum(0)
-        return np.diag((degrees * (degrees - 1.0)) ** 2)
+        return np.diag(degrees * (degrees - 1.0))
 
 
 @dataclass(frozen=True)
@@ -91,11 +91,10 @@ class Splines(Basis):
         sizes = self.choices.max(1) + 1
         blocks = []
         for axis in range(len(sizes)):
-            factors = [np.eye(size) for size in sizes]
+            factors: list[Floats] = [np.eye(size) for size in sizes]
             factors[axis] = self._third_derivative(axis)
-            blocks.append(reduce(np.kron, factors))
-        differences = np.vstack(blocks)
-        return np.asarray(differences.T @ differences)
+            blocks.append(reduce(lambda left, right: np.asarray(np.kron(left, right)), factors))
+        return np.vstack(blocks)
 
     def _padded(self, axis: int) -> Floats:
         return np.pad(self.knots[axis], _DEGREE, mode="edge")

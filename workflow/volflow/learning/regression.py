@@ -1,7 +1,7 @@
 """Regression on values and, if they are given, their gradients (Huge and Savine 2020).
 
-Each label is weighted by the inverse of the noise around it, which also settles how much a
-gradient counts beside a value. The smoothing penalty is chosen by Mallows' Cp.
+Labels are weighted by the inverse of their covariance nearby, which also settles how much a
+gradient counts beside a value. The smoothing penalty maximises the marginal likelihood.
 """
 
 import math
@@ -15,6 +15,7 @@ from volflow.learning.bases import Basis, Polynomials, Splines
 from volflow.learning.neighbours import local_noise
 
 _PENALTIES = np.logspace(-7, 6, 53)
+_EVENNESS = 0.05  # the least penalty is at the sharpest bend; this limits the greatest
 _MOST_POLYNOMIALS = 300
 _MEDIAN_SQUARE = 0.455  # of a standard normal
 
@@ -52,14 +53,19 @@ def fit_regression(
     basis = _default_basis(scaled) if degree is None else Polynomials(inputs.shape[1], degree)
     labels = values[:, None] if gradients is None else np.column_stack([values, gradients * radius])
 
-    weights = local_noise(scaled, labels) ** -0.5
     roughness = basis.roughness()
-    gram, moments = np.zeros_like(roughness), np.zeros(len(roughness))
-    for column, (label, weight) in enumerate(zip(labels.T, weights.T, strict=True)):
-        design = basis(scaled, column - 1 if column else None) * weight[:, None]
+    size, derivatives = roughness.shape[1], [None, *range(labels.shape[1] - 1)]
+    gram, moments = np.zeros((size, size)), np.zeros(size)
+    for cell, noise in zip(*local_noise(scaled, labels), strict=True):
+        whitening = np.linalg.inv(np.linalg.cholesky(noise))
+        design = np.stack([basis(scaled[cell], along) for along in derivatives])
+        design = np.tensordot(whitening, design, 1).reshape(-1, size)
         gram += design.T @ design
-        moments += design.T @ (label * weight)
-    return Regression(centre, radius, basis, _smooth(gram, moments, roughness))
+        moments += (whitening @ labels[cell].T).ravel() @ design
+    # A second fit eases the penalty where the first bends most, as it does beside a barrier.
+    bends = (roughness @ _smooth(gram, moments, roughness)) ** 2
+    eased = roughness / np.sqrt(_EVENNESS + bends / (bends.mean() or 1.0))[:, None]
+    return Regression(centre, radius, basis, _smooth(gram, moments, eased))
 
 
 def _default_basis(inputs: Floats) -> Basis:
@@ -75,13 +81,14 @@ def _default_basis(inputs: Floats) -> Basis:
 
 def _smooth(gram: Floats, moments: Floats, roughness: Floats) -> Floats:
     """One basis makes both matrices diagonal, so that every penalty can be tried at no cost."""
-    roughness = roughness * gram.trace() / max(roughness.trace(), 1e-300)
+    penalty = roughness.T @ roughness
+    penalty *= gram.trace() / (penalty.trace() or 1.0)
     ridge = 1e-13 * gram.trace() * np.eye(len(gram))
-    shares, vectors = eigh(gram + ridge, gram + ridge + roughness)
+    shares, vectors = eigh(gram + ridge, gram + ridge + penalty)
     shares, projections = shares.clip(0, 1), vectors.T @ moments
     gains = 1 / (shares + _PENALTIES[:, None] * (1 - shares))
-    explained = (gains * (2 - shares * gains)) @ projections**2
-    best = np.argmax(explained - 2 * _noise_level(shares, projections) * (gains @ shares))
+    explained = gains @ projections**2 / _noise_level(shares, projections)
+    best = np.argmax(explained + np.log(gains * _PENALTIES[:, None])[:, shares < 1 - 1e-12].sum(1))
     return np.asarray(vectors @ (gains[best] * projections))
 
 
@@ -92,4 +99,4 @@ def _noise_level(shares: Floats, projections: Floats) -> float:
     """
     seen = shares > 1e-10
     squares = projections[seen] ** 2 / shares[seen]
-    return min(float(np.median(squares[: len(squares) // 2 + 1])) / _MEDIAN_SQUARE, 1.0)
+    return float(np.clip(np.median(squares[: len(squares) // 2 + 1]) / _MEDIAN_SQUARE, 1e-12, 1))

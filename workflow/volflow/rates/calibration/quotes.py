@@ -101,18 +101,13 @@ class Quotes:
         owners, roots = self._owners, np.sqrt(self._expiries)
         gaps, vegas = self._forwards - self._strikes, self._annuities * roots / math.sqrt(math.tau)
 
-        def excess(vols: Floats) -> Floats:
-            scores = gaps / (vols[owners] * roots)
-            values = self._annuities * gaps * ndtr(scores)
-            values += vegas * vols[owners] * np.exp(-(scores**2) / 2)
-            return np.bincount(owners, values - prices) - 1e-12  # a root even at zero time value
-
-        def vega(vols: Floats) -> Floats:
-            return np.bincount(owners, vegas * np.exp(-((gaps / (vols[owners] * roots)) ** 2) / 2))
-
         vols = np.full(len(self.table), 0.1)
         for _ in range(_MOST_NEWTON_STEPS):
-            vols -= (step := excess(vols) / vega(vols))
+            scores = gaps / (vols[owners] * roots)
+            slopes = vegas * np.exp(-(scores**2) / 2)
+            values = self._annuities * gaps * ndtr(scores) + slopes * vols[owners]
+            excess = np.bincount(owners, values - prices) - 1e-12  # a root even with no time value
+            vols -= (step := excess / np.bincount(owners, slopes))
             if np.abs(step).max() < 1e-12:
                 break
         return vols

@@ -6,7 +6,8 @@ has to go step by step. The scheme is Euler with full truncation (Lord, Koekkoek
 
 Where sigma^2 > 4 kappa theta, the exact derivative of a path has no variance: it explodes on the
 rare paths that graze zero, and no number of paths averages that out. There, and only there, the
-adjoint caps the slope of the square root at a variance that is reached in about two days.
+adjoint caps the slope of the square root at that of a variance reached within a day, which
+biases the sensitivities to v0, kappa, theta and sigma a little towards zero.
 """
 
 import math
@@ -21,7 +22,7 @@ from volflow.core.arrays import Floats
 from volflow.core.kernel import inline, kernel
 from volflow.core.threads import run_in_chunks
 
-_DAMPING = 0.005  # years
+_DAMPING = 0.002  # years
 _LANES = 256  # paths that are taken through all steps together, inside the fastest cache
 _STEPS_PER_THREAD = 2**17
 
@@ -53,7 +54,8 @@ def variance_paths(
     pull, apart = -torch.expm1(-kappa * step), (1 - rho**2).sqrt()
     floor = step * _DAMPING * (sigma**2 - 4 * kappa * theta).detach().relu()
     terms = torch.stack([pull, theta, sigma, rho, apart, floor], dim=1)
-    ends, sums = _Steps.apply(variances, terms, of_shocks, of_accruals, gaussians, step)
+    arguments = variances, terms, of_shocks, of_accruals, gaussians, step
+    ends, sums = _Steps.apply(*arguments)  # type: ignore[no-untyped-call]
     return ends, sums
 
 

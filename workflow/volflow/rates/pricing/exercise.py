@@ -46,6 +46,8 @@ def with_exercise_rule(
     starts = states[torch.arange(pairs) * len(states) // pairs]
     *earlier, last = engine.named("exercise rule").scenario(product.events(), starts)
     one_factor = states.shape[1] == 1
+    rule: dict[float, _HoldingValue] = {}
+    product = replace(product, rule=rule)
     flows = last.discount * last.values[0].relu()
     for seen in reversed(earlier):
         value, features = seen.values[0], _features(seen, one_factor)
@@ -55,8 +57,7 @@ def with_exercise_rule(
             (flows / seen.discount - value)[chosen].numpy(),
             degree=5 if one_factor else 3,
         )
-        rule = {**product.rule, seen.time: _HoldingValue(premium, one_factor)}
-        product = replace(product, rule=rule)
+        rule[seen.time] = _HoldingValue(premium, one_factor)
         flows = torch.where(product.exercises(seen), seen.discount * value, flows)
     return product
 

@@ -74,7 +74,8 @@ class Induction:
             taken = event.observes[0].value(self._model, event.time, states)
             return taken - self(event.time, states)
 
-        margin = event.survives_if and partial(event.survives_if.value, self._model, event.time)
+        bonds = event.survives_if
+        margin = partial(bonds.value, self._model, event.time) if bonds else None
         for function in filter(None, [margin, gain if event.observes else None]):
             edges = torch.cat([edges, _zeros(function, edges)]).sort().values
         radii = edges.diff().unsqueeze(1) / 2

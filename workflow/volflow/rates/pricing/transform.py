@@ -49,9 +49,9 @@ def transform_price(
     if expiry == time or not bonds.sign_changes:
         return quantity * bonds.value(model, time, states).relu()
     received, paid = (leg.value(model, time, states) for leg in bonds.legs())
-    volatilities = [frozen_volatility(model, leg, expiry) for leg in bonds.legs()]
+    of_received, of_paid = (frozen_volatility(model, leg, expiry) for leg in bonds.legs())
     frequencies = torch.cat([tensor([0.0]), _NODES.flatten()])
-    constant, loadings = log_transform(model, *volatilities, expiry - time, frequencies)
+    constant, loadings = log_transform(model, of_received, of_paid, expiry - time, frequencies)
     variances = model.variances(states).clamp(min=0).to(loadings.dtype)
     logs = torch.addmm(constant, variances, loadings)
     return quantity * received * _unit_put((paid / received).log(), logs)

@@ -74,7 +74,8 @@ def hedge_errors(engine: Engine, product: Product, hedge: Hedge) -> pd.DataFrame
             accounts[key] = accounts.get(key, premium - payoff) + gain
 
     errors = {key: pd.Series(error.numpy()) for key, error in accounts.items()}
-    return pd.concat(errors, names=["greeks", "rebalances", "path"]).reset_index(name="error")
+    stacked: pd.Series[float] = pd.concat(errors, names=["greeks", "rebalances", "path"])
+    return stacked.reset_index(name="error")
 
 
 def _rebalancing(product: Product, count: int) -> set[float]:

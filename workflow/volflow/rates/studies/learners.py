@@ -72,7 +72,7 @@ def learn(learner: Learner, samples: Samples, training: Training) -> LearnedPric
 
 
 def _fit_network(samples: Samples, differential: bool, training: Training) -> Network:
-    noise = local_noise(samples.inputs, np.column_stack(samples[1:])).mean(0)
+    noise = local_noise(samples.inputs, np.column_stack(samples[1:]))[1].mean(0).diagonal()
     weights = torch.tensor(differential * noise[0] / noise[1:], dtype=torch.float32)
     data = [torch.tensor(part, dtype=torch.float32) for part in samples]
     with seeded(training.seed):

@@ -30,7 +30,7 @@ def score_learners(
 ) -> Scores:
     """Unless `every_network` is set, networks are trained on the first seed's largest set alone."""
     reference, largest = Samples.from_table(test), samples["samples"].max()
-    names = [column.removeprefix("x_") for column in test if str(column).startswith("x_")]
+    names = list(test.filter(regex="^x_").columns.str.removeprefix("x_"))
     rows, predictions, pricers = [], [], {}
     for _, table in samples.groupby(["seed", "samples"]):
         seed, count = int(table["seed"].iloc[0]), len(table)
