@@ -146,7 +146,7 @@ rates:
        reference_pairs: 256, pricing_pairs: 4096, hedge_paths: 1024}
     full:
       {seeds: 10, sample_shares: [0.0625, 0.25], network_steps: 1000, every_network: true,
-       reference_pairs: 4096, pricing_pairs: 65536, hedge_paths: 4096}
+       reference_pairs: 4096, pricing_pairs: 16384, hedge_paths: 4096}
 
 # Surface forecasts, from each market's grid or from a ready-made history of surfaces.
 forecast:
