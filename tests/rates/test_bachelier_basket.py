@@ -41,12 +41,12 @@ def bachelier_basket(assets, count, seed, kind):
     return training, Samples(points, values, np.outer(norm.cdf(scores), weights))
 
 
-@pytest.mark.parametrize(("kind", "limit"), [("sobol", 0.12), ("pseudo", 0.23)])
-def test_twenty_assets(kind, limit):
+@pytest.mark.parametrize("kind", ["sobol", "pseudo"])
+def test_twenty_assets_at_half_the_published_error(kind):
     errors = []
     for seed in range(40):
         training, test = bachelier_basket(20, 4096, seed, kind)
         values, _ = learn("differential_regression", training, Training())(test.inputs)
         errors.append(100 * np.sqrt(np.mean((values - test.values) ** 2)))
     print(f"{kind}: value RMSE x 100 of {np.mean(errors):.3f}, sd {np.std(errors):.3f} by basket")
-    assert np.mean(errors) <= limit
+    assert np.mean(errors) <= 0.12

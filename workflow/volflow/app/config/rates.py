@@ -13,7 +13,7 @@ from volflow.app.config.section import ByPreset, Section
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][\w-]*$")]
 Preset = Literal["quick", "full"]
 Learner = Literal["regression", "differential_regression", "network", "differential_network"]
-SampleCount = Annotated[int, Field(ge=64, le=2**20)]
+SampleCount = Annotated[int, Field(ge=64, le=2**17)]
 
 _CURVES = ("treasury_yields", "sofr_rates", "discounts")
 _VOLS = ("swaption_vols", "cap_vols")

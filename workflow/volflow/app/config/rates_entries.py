@@ -91,7 +91,7 @@ class FraOptionEntry(_OnASwap):
 class BarrierEntry(_OnASwap):
     type: Literal["barrier_swaption"]
     barrier: PositiveFloat
-    observations: PositiveInt
+    observations: Annotated[int, Field(ge=1, le=1000)]
 
 
 class BermudanEntry(_OnASwap):

@@ -22,7 +22,7 @@ Headings = Mapping[str, Sequence[str]]
 _DATE = ("date", "asof", "asofdate", "tradedate", "quotedate")
 _TENOR = ("tenor", "maturity", "term", "years")
 _PERIOD = re.compile(
-    r"(\d+(?:[.,]\d*)?|[.,]\d+)\s*(?:(w|m|y)(?:o|onths?|r|ears?|eeks?|k)?s?)?", re.I
+    r"(\d*[.,]?\d+(?:e[-+]?\d+)?)\s*(?:(w|m|y)(?:o|onths?|r|ears?|eeks?|k)?s?)?", re.I
 )
 _YEARS = {"w": 7 / 365, "m": 1 / 12, "y": 1.0}
 
