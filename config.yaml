@@ -169,8 +169,8 @@ forecast:
       lstm: {width: 32, layers: 1, heads: 1, dropout: [0, 0], learning_rate: 0.005, batch_size: 16, steps: 100, refit_months: 12}
     full:
       volflow: {width: 32, layers: 2, heads: 4, dropout: [0.1, 0.1], learning_rate: 0.002, batch_size: 32, steps: 24, refit_months: 1}
-      forecaster: {width: 512, layers: 3, heads: 4, dropout: [0.5, 0.2], learning_rate: 0.00004, batch_size: 64, steps: 60, refit_months: 12}
-      lstm: {width: 64, layers: 2, heads: 1, dropout: [0, 0.2], learning_rate: 0.002, batch_size: 32, steps: 200, refit_months: 12}
+      forecaster: {width: 512, layers: 3, heads: 4, dropout: [0.5, 0.2], learning_rate: 0.00004, batch_size: 64, steps: 40, refit_months: 12}
+      lstm: {width: 64, layers: 2, heads: 1, dropout: [0, 0.2], learning_rate: 0.002, batch_size: 32, steps: 120, refit_months: 12}
   search: # `snakemake forecast_search` tries every combination; [] leaves a setting as above
     network: volflow_network # or one of the baselines
     grid:
@@ -225,12 +225,12 @@ surrogates:
     full:
       barrier:
         shards: 8
-        states: 96000
-        training: {width: 96, depth: 5, steps: 40000, batch_size: 512, learning_rate: 0.004, differential_weight: 0.3}
+        states: 64000
+        training: {width: 96, depth: 5, steps: 30000, batch_size: 512, learning_rate: 0.004, differential_weight: 0.3}
       asian:
         shards: 2
-        states: 30000
-        training: {width: 64, depth: 4, steps: 12000, batch_size: 512, learning_rate: 0.006, differential_weight: 0.3}
+        states: 20000
+        training: {width: 64, depth: 4, steps: 8000, batch_size: 512, learning_rate: 0.006, differential_weight: 0.3}
       mesh_level: 4
       paths: 2048
       label_threads: 2

@@ -27,7 +27,8 @@ checkpoint prepare_history:
 
 rule train_forecaster:
     input:
-        surfaces=ancient(rules.prepare_history.output.surfaces),
+        # Not through `rules`, whose object is shared: it would be ancient for every rule.
+        surfaces=ancient(f"{FORECAST_WORK}/history.npz"),
         history=HISTORY,
     output:
         folder=directory(f"{FORECAST_WORK}/networks/{{network}}-{{past}}"),

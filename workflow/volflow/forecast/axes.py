@@ -11,7 +11,7 @@ from volflow.forecast.headings import PREFIX
 
 _NUMBER = r"(\d+(?:[.,]\d*)?|[.,]\d+)"
 _DAYS = {"d": 1, "w": 7, "m": 365 / 12, "y": 365}
-_PERIOD = re.compile(rf"{_NUMBER}[\s-]*(d(?:ay)?|w(?:ee)?k?|m(?:o|onth|th)?|y(?:ea)?r?)s?\s*")
+_PERIOD = re.compile(rf"{_NUMBER}[\s-]*(d(?:ay)?|w(?:ee)?k?|m(?:onth|o|th)?|y(?:ea)?r?)s?\s*")
 _LEVEL = re.compile(rf"{PREFIX}[\s_=]*([-+]?){_NUMBER}\s*(%?)")
 _DELTA = re.compile(r"(\d+)[\s_-]*(?:d|delta)?[\s_-]*(p|c|put|call)")
 _AT_THE_MONEY = ("atm", "atmf")

@@ -14,7 +14,7 @@ from volflow.forecast.regression import evidence, nearness, walk_forward
 from volflow.forecast.signals import Signals
 
 # With no record the models share equally, and each weight is believed to within this.
-_DEVIATION = 0.25
+_DEVIATION = 0.3
 
 
 def combine(history: History, signals: Signals, members: Sequence[Floats]) -> tuple[Floats, Floats]:
@@ -22,6 +22,7 @@ def combine(history: History, signals: Signals, members: Sequence[Floats]) -> tu
     stacked = np.stack(members, axis=-1)
     horizon, count = stacked.shape[1], len(members)
     borrowing, weights = nearness(horizon), np.zeros((horizon, count))
+    borrowing /= borrowing.mean(axis=1, keepdims=True)
 
     def solve(gram: Floats, moment: Floats) -> Floats:
         information = np.tensordot(borrowing, gram, axes=1) + np.eye(count) / _DEVIATION**2

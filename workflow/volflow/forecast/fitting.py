@@ -135,7 +135,7 @@ def _schedule(network: SurfaceNetwork, examples: int) -> Schedule:
         shape=lambda progress: 0.99 ** int(progress * epochs),
         betas=(0.95, 0.999),
         weight_decay=1e-5,
-        checks=int(np.clip(epochs, 1, 20)),
+        checks=int(np.clip(epochs, 1, 12)),
         patience=10,
     )
 

@@ -102,7 +102,7 @@ class LevelNetwork(SurfaceNetwork):
         self.hold(vols=vols, seen=_with_missing_row(np.where(history.observed, vols, np.nan)))
         # The published forecaster reads raw vols. The LSTMs start from the earliest days' scale.
         self.register_buffer("centre", self.vols[: design.window].mean(dim=0) * lstm)
-        self.register_buffer("spread", self.centre.mean() / 2 if lstm else torch.ones(()))
+        self.register_buffer("spread", self.centre.mean() / 5 if lstm else torch.ones(()))
 
     def decode(self, origins: Tensor, steps: int, teacher: Tensor | None = None) -> Decoded:
         rows, block = self.windows(origins), self.design.horizon

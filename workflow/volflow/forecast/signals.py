@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from volflow.core.arrays import Floats
 from volflow.forecast.history import History
@@ -81,6 +82,21 @@ def calendar_effects(history: History, horizon: int) -> Calendars:
     neighbours = start + np.array([-1, 1])
     breaks = 1.0 - count_days(neighbours - 1, neighbours, history.calendar)
     return Calendars(open_days[:, 1:] - open_days[:, :1], breaks[:, 1:] - breaks[:, :1])
+
+
+def weekly_pattern(history: History, signals: Signals, horizon: int) -> Floats:
+    """By origin, horizon and cell: the change of shape that the two weekdays have brought so far.
+
+    A surface that is marked once a week and rolled forward in between has a strong one.
+    """
+    ahead = days_ahead(history.dates, horizon, history.calendar)
+    today, later = (dates.astype(np.int64) % 7 for dates in (history.dates, ahead))
+    gaps, rows = pd.DataFrame(signals.shape_gaps[..., 0]), np.arange(len(history))
+    usual = np.full((7, *gaps.shape), np.nan)
+    for weekday in np.unique(today):
+        means = gaps[today == weekday].ewm(halflife=52).mean()
+        usual[weekday] = means.reindex(rows, method="ffill")
+    return np.nan_to_num(usual[today, rows][:, None] - usual[later, rows[:, None]])
 
 
 def _running_slope(history: History, x: Floats, y: Floats, default: float) -> Floats:
