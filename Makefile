@@ -3,13 +3,17 @@ CORES ?= all
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: run test lint format bench
+.PHONY: run test test-system lint format bench
 
 run: .venv/installed
 	$(BIN)/snakemake --cores $(CORES)
 
 test: lint
 	$(BIN)/pytest
+
+test-system: .venv/installed-test .venv/installed-system
+	tests/system/install.sh
+	$(BIN)/pytest tests/system --durations=0
 
 lint: .venv/installed-test
 	$(BIN)/ruff check

@@ -1,4 +1,4 @@
-"""volflow: from raw option chains to implied vols, Heston fits, neural pricers and a report."""
+# volflow: from raw option chains to implied vols, Heston fits, neural pricers and a report.
 
 from snakemake.utils import min_version
 
@@ -9,6 +9,9 @@ include: "workflow/rules/common.smk"
 include: "workflow/rules/market_files.smk"
 include: "workflow/rules/fetch.smk"
 include: "workflow/rules/market.smk"
+include: "workflow/rules/calibrations.smk"
+include: "workflow/rules/surrogate_settings.smk"
+include: "workflow/rules/surrogates.smk"
 include: "workflow/rules/surface_settings.smk"
 include: "workflow/rules/surfaces.smk"
 include: "workflow/rules/primer.smk"
@@ -16,6 +19,16 @@ include: "workflow/rules/rates_settings.smk"
 include: "workflow/rules/rates.smk"
 include: "workflow/rules/forecast_files.smk"
 include: "workflow/rules/forecast.smk"
+include: "workflow/rules/report_sections.smk"
+include: "workflow/rules/exotic_studies.smk"
+include: "workflow/rules/report.smk"
+
+
+rule all:
+    default_target: True
+    input:
+        rules.assemble_report.output,
+        rules.write_manifest.output,
 
 
 rule vols:
@@ -29,9 +42,21 @@ rule surfaces:
         expand(rules.draw_surfaces.output, market=MARKETS),
 
 
+rule calibrations:
+    input:
+        rules.vols.input,
+        expand(rules.publish_fits.output, market=MARKETS),
+
+
+rule surrogates:
+    input:
+        expand(rules.score_surrogates.output, market=MARKETS),
+
+
 rule pricers:
     input:
         rules.compare_pricers.output,
+        rules.check_exact_pricers.output,
         expand(rules.check_market_prices.output, market=MARKETS),
 
 
@@ -54,3 +79,13 @@ rule forecasts:
 rule forecast_search:
     input:
         expand(rules.rank_forecasters.output, market=FORECAST_MARKETS),
+
+
+rule surrogate_search:
+    input:
+        expand(rules.rank_surrogates.output, market=MARKETS),
+
+
+rule exotic_study:
+    input:
+        expand(rules.draw_exotic_study.output, market=MARKETS),

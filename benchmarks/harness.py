@@ -1,8 +1,10 @@
 """What every benchmark module shares. Each has `measure(seed) -> list[Comparison]`."""
 
+import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeVar
 
 Result = TypeVar("Result")
@@ -21,6 +23,14 @@ class Comparison:
     peer_error: str
     goal: float
     """The least ratio of the peer's time to ours that we aim for."""
+
+
+def market_results() -> Path:
+    """The folder given as --market: real days and trained surrogates come from a finished run."""
+    folder = Path(os.environ["VOLFLOW_BENCH_MARKET"])
+    if not (folder / "surrogate_scores.csv").exists():
+        raise SystemExit(f"{folder} has no results. Run the workflow first, or give --market.")
+    return folder
 
 
 def best_time(work: Callable[[], Result], *, seconds: float = 1.0) -> tuple[float, Result]:

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from pricing.bumps import bumped_greeks
 
 import volflow as vf
+from pricing.bumps import bumped_greeks
 from volflow.pricing.barrier_monte_carlo import simulate_knock_out
 from volflow.pricing.barrier_pde import KnockOut
 

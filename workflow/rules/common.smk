@@ -2,6 +2,7 @@
 
 from volflow.app.config.settings import load_settings
 from volflow.app.reruns import history_marker, recipe
+from volflow.app.resources import memory
 from volflow.core.errors import VolflowError
 
 try:

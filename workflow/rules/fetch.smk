@@ -12,7 +12,7 @@ rule fetch:
         "../../envs/market.yaml"
     threads: 1
     resources:
-        mem_mb=1000,
+        mem_mb=memory(1000),
         runtime=60,
     params:
         recipe=recipe(

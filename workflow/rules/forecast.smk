@@ -17,7 +17,7 @@ checkpoint prepare_history:
         "../../envs/market.yaml"
     threads: 1
     resources:
-        mem_mb=1000,
+        mem_mb=memory(1000),
         runtime=10,
     params:
         recipe=history_recipe,
@@ -41,7 +41,7 @@ rule train_forecaster:
         "../../envs/forecast.yaml"
     threads: 1
     resources:
-        mem_mb=3000,
+        mem_mb=memory(3000),
         runtime=120,
     params:
         recipe=lambda wildcards: recipe(
@@ -71,7 +71,7 @@ rule forecast_surfaces:
         "../../envs/forecast.yaml"
     threads: 1
     resources:
-        mem_mb=3000,
+        mem_mb=memory(3000),
         runtime=20,
     params:
         recipe=recipe(
@@ -102,7 +102,7 @@ rule draw_forecast:
         "../../envs/surfaces.yaml"
     threads: 1
     resources:
-        mem_mb=1000,
+        mem_mb=memory(1000),
         runtime=10,
     params:
         recipe=lambda wildcards: recipe("draw_forecast", simulated=is_simulated(wildcards.market)),
@@ -122,7 +122,7 @@ rule try_forecaster:
         "../../envs/forecast.yaml"
     threads: 1
     resources:
-        mem_mb=3000,
+        mem_mb=memory(3000),
         runtime=120,
     params:
         recipe=trial_recipe,
@@ -141,7 +141,7 @@ rule rank_forecasters:
         "../../envs/market.yaml"
     threads: 1
     resources:
-        mem_mb=500,
+        mem_mb=memory(500),
         runtime=5,
     params:
         recipe=recipe("rank_forecasters"),

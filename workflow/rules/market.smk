@@ -20,7 +20,7 @@ rule simulate_sample:
         "../../envs/market.yaml"
     threads: 1
     resources:
-        mem_mb=1000,
+        mem_mb=memory(1000),
         runtime=10,
     params:
         recipe=recipe("simulate_sample", seed=SETTINGS.seed, days=SETTINGS.sample.days),
@@ -40,7 +40,7 @@ checkpoint index_market:
         "../../envs/market.yaml"
     threads: 4
     resources:
-        mem_mb=2000,
+        mem_mb=memory(2000),
         runtime=60,
     params:
         recipe=index_recipe,
@@ -61,7 +61,7 @@ rule clean_quotes:
         "../../envs/market.yaml"
     threads: 1
     resources:
-        mem_mb=2000,
+        mem_mb=memory(2000),
         runtime=10,
     params:
         recipe=market_recipe(
@@ -90,7 +90,7 @@ rule imply_vols:
         "../../envs/market.yaml"
     threads: 1
     resources:
-        mem_mb=2000,
+        mem_mb=memory(2000),
         runtime=20,
     params:
         recipe=market_recipe("imply_vols", "price", "interest_rate", "dividend_yield"),
@@ -115,7 +115,7 @@ rule publish_vols:
         "../../envs/market.yaml"
     threads: 1
     resources:
-        mem_mb=500,
+        mem_mb=memory(500),
         runtime=10,
     params:
         recipe=recipe("publish_vols"),

@@ -17,7 +17,7 @@ rule compare_pricers:
         "../../envs/surfaces.yaml"
     threads: 1
     resources:
-        mem_mb=800,
+        mem_mb=memory(800),
         runtime=10,
     params:
         recipe=recipe(
@@ -45,7 +45,7 @@ rule check_market_prices:
         "../../envs/surfaces.yaml"
     threads: 1
     resources:
-        mem_mb=1000,
+        mem_mb=memory(1000),
         runtime=10,
     params:
         recipe=recipe("check_market_prices", seed=SETTINGS.seed, **dict(SETTINGS.pricers)),
@@ -67,7 +67,7 @@ checkpoint sample_iv_quotes:
         "../../envs/surfaces.yaml"
     threads: 1
     resources:
-        mem_mb=2000,
+        mem_mb=memory(2000),
         runtime=10,
     params:
         recipe=recipe("sample_iv_quotes", days=IV_NETWORK.days),
@@ -87,7 +87,7 @@ rule train_iv_networks:
         "../../envs/iv_networks.yaml"
     threads: 1
     resources:
-        mem_mb=2000,
+        mem_mb=memory(2000),
         runtime=120,
     params:
         recipe=lambda wildcards: recipe(
@@ -118,7 +118,7 @@ rule score_iv_networks:
         "../../envs/iv_networks.yaml"
     threads: 1
     resources:
-        mem_mb=1500,
+        mem_mb=memory(1500),
         runtime=10,
     params:
         recipe=lambda wildcards: recipe(

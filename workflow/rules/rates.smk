@@ -14,7 +14,7 @@ rule calibrate_rates_model:
         "../../envs/rates.yaml"
     threads: 1
     resources:
-        mem_mb=1000,
+        mem_mb=memory(1000),
         runtime=10,
     params:
         recipe=calibration_recipe,
@@ -35,7 +35,7 @@ rule sample_rates_case:
         "../../envs/rates.yaml"
     threads: 1
     resources:
-        mem_mb=1500,
+        mem_mb=memory(1500),
         runtime=20,
     params:
         recipe=sampling_recipe,
@@ -57,7 +57,7 @@ rule learn_rates_case:
         "../../envs/rates.yaml"
     threads: 1
     resources:
-        mem_mb=1000,
+        mem_mb=memory(1000),
         runtime=20,
     params:
         recipe=learning_recipe,
@@ -78,7 +78,7 @@ rule price_rates_cases:
         "../../envs/rates.yaml"
     threads: 1
     resources:
-        mem_mb=1500,
+        mem_mb=memory(1500),
         runtime=20,
     params:
         recipe=recipe(
@@ -103,7 +103,7 @@ rule hedge_rates_product:
         "../../envs/rates.yaml"
     threads: 1
     resources:
-        mem_mb=1500,
+        mem_mb=memory(1500),
         runtime=20,
     params:
         recipe=hedging_recipe,
@@ -124,7 +124,7 @@ rule collect_rates_scores:
         "../../envs/rates.yaml"
     threads: 1
     resources:
-        mem_mb=500,
+        mem_mb=memory(500),
         runtime=5,
     params:
         recipe=recipe("collect_rates_scores"),
@@ -151,7 +151,7 @@ rule draw_rates:
         "../../envs/rates.yaml"
     threads: 1
     resources:
-        mem_mb=600,
+        mem_mb=memory(600),
         runtime=5,
     params:
         recipe=recipe("draw_rates"),

@@ -18,7 +18,7 @@ rule fit_surfaces:
         "../../envs/surfaces.yaml"
     threads: 1
     resources:
-        mem_mb=1500,
+        mem_mb=memory(1500),
         runtime=10,
     params:
         recipe=lambda wildcards: recipe(
@@ -49,7 +49,7 @@ rule publish_surfaces:
         "../../envs/market.yaml"
     threads: 1
     resources:
-        mem_mb=500,
+        mem_mb=memory(500),
         runtime=10,
     params:
         recipe=recipe("publish_surfaces"),
@@ -69,7 +69,7 @@ rule compare_smile_models:
         "../../envs/surfaces.yaml"
     threads: 1
     resources:
-        mem_mb=1000,
+        mem_mb=memory(1000),
         runtime=10,
     params:
         recipe=lambda wildcards: recipe(
@@ -98,7 +98,7 @@ rule draw_surfaces:
         "../../envs/surfaces.yaml"
     threads: 1
     resources:
-        mem_mb=1000,
+        mem_mb=memory(1000),
         runtime=10,
     params:
         recipe=recipe("draw_surfaces"),

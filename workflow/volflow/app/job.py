@@ -1,7 +1,10 @@
 """The entry point of every script: threads, the log, and failures that show their cause."""
 
+import gc
 import os
+import resource
 import sys
+import time
 import traceback
 from collections.abc import Callable
 from contextlib import redirect_stderr, redirect_stdout
@@ -37,6 +40,7 @@ def run(main: Callable[[Job], None]) -> None:
     """Run a script's `main` on the job that Snakemake placed in its globals."""
     context = main.__globals__["snakemake"]
     _limit_threads(context.threads)
+    gc.freeze()  # or each collection, and the exit, would walk through every imported library
     job = Job(context.input, context.output, context.wildcards, context.params, context.threads)
     log_path = Path(context.log[0])
     with log_path.open("w", encoding="utf-8") as log, redirect_stdout(log), redirect_stderr(log):
@@ -46,6 +50,13 @@ def run(main: Callable[[Job], None]) -> None:
             traceback.print_exc()
             cause = error if isinstance(error, VolflowError) else f"{error!r} (see {log_path})"
             raise SystemExit(f"\n{context.rule} failed: {cause}\n") from None
+        print(f"Used {time.process_time():.1f} s of processor time and {_peak_megabytes():.0f} MB.")
+    gc.freeze()
+
+
+def _peak_megabytes() -> float:
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def _limit_threads(threads: int) -> None:

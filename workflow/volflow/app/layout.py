@@ -7,5 +7,7 @@ ROOT = _PACKAGED if _PACKAGED.is_dir() else PACKAGE.parents[1]
 
 SNAKEFILE = ROOT / "Snakefile"
 DEFAULT_CONFIG = ROOT / "config.yaml"
-DEFAULT_PROFILE = ROOT / "profiles" / "default"
+PROFILES = ROOT / "profiles"
+DEFAULT_PROFILE = PROFILES / "default"
 SCRIPTS = ROOT / "scripts"
+TEMPLATES = PACKAGE / "report" / "templates"

@@ -1,12 +1,13 @@
 """What makes a result stale, in the terms that Snakemake watches."""
 
+import hashlib
 import uuid
 from pathlib import Path
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from volflow.app.layout import SCRIPTS
+from volflow.app.layout import SCRIPTS, TEMPLATES
 from volflow.core.sources import code_digest
 
 
@@ -18,6 +19,12 @@ def recipe(script: str, **settings: object) -> dict[str, Any]:
     """
     code = code_digest(SCRIPTS / f"{script}.py")
     return {"code": code, "settings": _sorted(to_jsonable_python(settings))}
+
+
+def templates_digest() -> str:
+    """By content, since as inputs the page's templates would look new after each install."""
+    contents = b"".join(path.read_bytes() for path in sorted(TEMPLATES.glob("[!.]*")))
+    return hashlib.sha256(contents).hexdigest()[:16]
 
 
 def history_marker() -> str:

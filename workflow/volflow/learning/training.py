@@ -26,7 +26,7 @@ class Schedule:
     steps: int
     batch_size: int
     learning_rate: float
-    optimiser: Literal["soap", "adam"] = "soap"
+    optimiser: Literal["soap", "adam", "sgd"] = "soap"
     shape: Callable[[float], float] = warm_up_and_decay
     """The factor on the learning rate, as progress goes from 0 to 1."""
     betas: tuple[float, float] = (0.9, 0.999)
@@ -107,6 +107,8 @@ def _optimiser(model: nn.Module, schedule: Schedule) -> torch.optim.Optimizer:
     rate, decay = schedule.learning_rate, schedule.weight_decay
     if schedule.optimiser == "soap":
         return Soap(parameters, rate, decay)
+    if schedule.optimiser == "sgd":
+        return torch.optim.SGD(parameters, rate, momentum=0.9, nesterov=True, weight_decay=decay)
     return torch.optim.Adam(parameters, rate, schedule.betas, weight_decay=decay, fused=True)
 
 

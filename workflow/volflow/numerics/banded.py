@@ -45,7 +45,7 @@ def _band(fixed: Floats, varying: Floats, scale: Any, band: int, i: int) -> Any:
 
 @kernel
 def substitute(factors: Floats, sides: Floats, start: int, stride: int) -> None:
-    """Solve in place. The right-hand sides of equation i lie at start + i x stride, counted flat."""
+    """Solve in place. Equation i's right-hand sides lie at start + i x stride, counted flat."""
     last = before = spread(0.0)
     for i in range(factors.shape[0]):
         side = load(sides, start + i * stride) * load(factors, i * _RECORD + _PER_PIVOT)

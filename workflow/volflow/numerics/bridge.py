@@ -21,7 +21,7 @@ class Bridge(NamedTuple):
 
 @kernel
 def plan_bridge(steps: Floats) -> Bridge:
-    """For a path with these positive step lengths: the end first, then midpoints, level by level."""
+    """For a path with these step lengths: the end first, then midpoints, level by level."""
     count = steps.size
     times = np.zeros(count + 1)
     per_root_step = np.empty(count)

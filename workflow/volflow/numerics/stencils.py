@@ -9,14 +9,14 @@ WIDTH = 5
 
 
 @kernel
-def difference_stencils(nodes: Floats) -> tuple[Floats, Floats]:
+def difference_stencils(nodes: Floats, back: int, ahead: int) -> tuple[Floats, Floats]:
     """First and second derivatives at each node (a column) from its neighbours -2 to +2 (rows).
 
-    They are of fourth order, and lower at the ends, where there are fewer neighbours.
+    They use `back` and `ahead` neighbours, or as many as there are. Two each way give fourth order.
     """
     first, second = np.zeros((WIDTH, nodes.size)), np.zeros((WIDTH, nodes.size))
     for i in range(nodes.size):
-        start, stop = max(i - 2, 0), min(i + 3, nodes.size)
+        start, stop = max(i - back, 0), min(i + ahead + 1, nodes.size)
         for k in range(start, stop):
             _, first[k - i + 2, i], second[k - i + 2, i] = _basis(nodes, start, stop, k, nodes[i])
     return first, second
@@ -24,7 +24,7 @@ def difference_stencils(nodes: Floats) -> tuple[Floats, Floats]:
 
 @kernel
 def interpolation_weights(nodes: Floats, x: float) -> tuple[int, Floats]:
-    """The first of five nodes around x, and rows of their weights for a value and two derivatives."""
+    """The first of five nodes around x, and their weights for a value and two derivatives."""
     start = 0
     while start + WIDTH < nodes.size and nodes[start + 2] + nodes[start + 3] < 2.0 * x:
         start += 1

@@ -69,7 +69,7 @@ def _spread(_typing: Any, _value: Any) -> Any:
 
 
 load = intrinsic(_load)
-"""load(array, offset): the floats from `offset` on in a contiguous array, counted flat, unchecked."""
+"""load(array, offset): from a flat `offset` on in a contiguous array, with no bounds check."""
 
 store = intrinsic(_store)
 """store(array, offset, vector): the reverse of `load`."""

@@ -16,14 +16,13 @@ from volflow.core.threads import run_in_chunks
 from volflow.pricing.asian_arithmetic import Effort, arithmetic_forward, choose_substeps, put_gaps
 from volflow.pricing.asian_geometric import GeometricAverage
 from volflow.pricing.barrier_mesh import mean_variance
+from volflow.pricing.contract_types import AVERAGES, MAX_FIXINGS
 from volflow.pricing.heston import Heston
 from volflow.pricing.valuation import DEFAULT_TOLERANCE, Valuation, check_count, check_terms
 
-AVERAGES = {"arithmetic": 0.0, "geometric": 1.0}
-MAX_FIXINGS = 10_000
-
 _REPLICATES = 16
 _PATHS = (256, 1024, 4096, 16384, 65536)
+_MOST_PATHS_FOR_GREEKS = 512  # they only correct the closed form's, by a few percent
 _MOST_PATH_STEPS = 4e8  # some five seconds
 _FOURIER_ERROR = 1e-11
 
@@ -191,6 +190,7 @@ class _Group:
         if effort is None:
             return greeks
 
+        effort = effort._replace(paths=min(effort.paths, _MOST_PATHS_FOR_GREEKS))
         step = min(
             0.1 * math.sqrt(mean_variance(self.model.parameters, self.t) * self.dates.mean()), 0.1
         )
@@ -249,6 +249,5 @@ class _Group:
         forward = GeometricAverage(self.model, self.dates, self.drift).forward
         strikes = np.concatenate([version._reduced_strike() for version in versions])
         gaps = put_gaps(self.model, self.dates, self.drift, forward, strikes, effort).mean(axis=0)
-        return np.array([version._scale() for version in versions]) * gaps.reshape(
-            len(versions), -1
-        )
+        values: Floats = gaps.reshape(len(versions), -1) * [each._scale() for each in versions]
+        return values

@@ -5,6 +5,7 @@ closed forms of Black-Scholes, our Monte Carlo, and QuantLib on refined grids.
 """
 
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,16 +21,13 @@ from volflow.core.arrays import (
 )
 from volflow.core.threads import run_in_chunks
 from volflow.pricing.barrier_pde import KnockOut, solve_knock_out
+from volflow.pricing.contract_types import BARRIER_TYPES, MAX_OBSERVATIONS
 from volflow.pricing.heston import Heston, Parameters
 from volflow.pricing.heston_vanilla import heston_price, vanilla_values
 from volflow.pricing.valuation import DEFAULT_TOLERANCE, Valuation, check_count, check_terms
 
-BARRIER_TYPES = {"up-out": 1.0, "down-out": -1.0, "up-in": 2.0, "down-in": -2.0}
-"""The sign is the barrier's side, and a size of two is a knock-in."""
-MAX_OBSERVATIONS = 5_000
-
 _LEVELS = (2, 3, 4, 6, 8, 12, 17, 24, 34)
-_MOST_WORK = 400_000  # level^3 x observations: some ten seconds
+_MOST_WORK = 130_000  # level^3 x observations, after which the next level would take many seconds
 
 
 def barrier_price(
@@ -133,13 +131,15 @@ def _knock_out(model: Parameters, option: KnockOut, tolerance: float) -> tuple[F
     spot, v0 = np.ones(1), np.array([model[0]])
     coarse = solve_knock_out(model, option, spot, v0, _LEVELS[0])[:, 0]
     best, change = coarse, np.inf
-    for before, level in zip(_LEVELS, _LEVELS[1:], strict=False):
+    # Near |rho| = 1 the price has a ridge that coarse meshes all miss alike.
+    least = 8 if abs(model[4]) > 0.95 else 4
+    for before, level in pairwise(_LEVELS):
         fine = solve_knock_out(model, option, spot, v0, level)[:, 0]
         correction = (fine - coarse) / ((level / before) ** 2 - 1)  # Richardson's
         earlier_change, change = change, abs(fine[0] + correction[0] - best[0])
         best, coarse = fine + correction, fine
         # Two extrapolations can agree by luck, so the steps that led to them must be small too.
         error = max(2 * change, abs(correction[0]) / 2, earlier_change / 2) + tolerance / 20
-        if error <= tolerance or (level > 4 and level**3 * option.observations > _MOST_WORK / 3):
+        if level >= least and (error <= tolerance or level**3 * option.observations > _MOST_WORK):
             break
     return best, error

@@ -84,7 +84,11 @@ def _spot_nodes(model: Parameters, option: KnockOut, spots: Floats, count: int) 
     """Dense at the barrier, the strike and the spots. A continuous barrier is the mesh's edge."""
     deviation = math.sqrt(mean_variance(model, option.t) * option.t)
     tail = math.sqrt(variance_tail(model, option.t) * option.t)
-    reach = 3.5 * (deviation + tail) + abs(option.drift) * option.t
+    reach = (
+        min(3.5 * deviation, 2.0 * deviation + 3.0)
+        + min(3.5 * tail, 3.0)
+        + abs(option.drift) * option.t
+    )
     barrier, low, high = math.log(option.barrier), math.log(spots.min()), math.log(spots.max())
     spot, spread = 0.5 * (low + high), 0.5 * (high - low)
     low, high = low - reach, high + reach

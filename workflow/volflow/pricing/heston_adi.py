@@ -2,8 +2,8 @@
 
 Values are undiscounted, with a row per variance and a column per spot; both counts are multiples
 of LANES. The first and last columns are Dirichlet boundaries. Differences are of fourth order,
-since those of second order need very fine meshes as rho nears -1. They are taken in the spot
-itself, so they are exact for a forward however far the mesh is stretched.
+since those of second order need very fine meshes as rho nears -1. The drifts lean upwind, or
+they would ring wherever there is little diffusion.
 """
 
 from typing import Any, NamedTuple
@@ -28,7 +28,8 @@ class Operator(NamedTuple):
     """S^2 / 2 d2/dS2"""
     spot_slope: Floats
     """S d/dS"""
-    drift: float
+    convection: Floats
+    """drift S d/dS"""
     variance_terms: Floats
     """xi^2 v / 2 d2/dv2 + kappa (theta - v) d/dv"""
     mixed_slope: Floats
@@ -37,22 +38,56 @@ class Operator(NamedTuple):
 
 @kernel
 def build_operator(model: Parameters, drift: float, spots: Floats, variances: Floats) -> Operator:
-    _, kappa, theta, xi, rho = model
-    slope, diffusion = difference_stencils(spots)
-    mixed, terms = difference_stencils(variances)
+    logs = np.log(spots)
+    slope, diffusion = difference_stencils(logs, 2, 2)
+    convection, _ = difference_stencils(logs, 1 if drift > 0.0 else 2, 2 if drift > 0.0 else 1)
+    _fit_to_spot(slope, spots)
+    _fit_to_spot(diffusion, spots)
+    _fit_to_spot(convection, spots)
     for k in range(WIDTH):
         for i in range(spots.size):
-            spot = spots[i] if 0 < i < spots.size - 1 else 0.0
-            slope[k, i] *= spot
-            diffusion[k, i] *= 0.5 * spot * spot
-        # At both ends the drift alone acts, from inside, so no boundary value is needed.
-        for j in range(variances.size):
-            noise = xi * variances[j] if j < variances.size - 1 else 0.0
-            terms[k, j] = (
-                0.5 * xi * noise * terms[k, j] + kappa * (theta - variances[j]) * mixed[k, j]
-            )
+            diffusion[k, i] = 0.5 * (diffusion[k, i] - slope[k, i])
+            convection[k, i] *= drift
+    terms, mixed = _variance_stencils(model, variances)
+    return Operator(variances, diffusion, slope, convection, terms, mixed)
+
+
+@kernel
+def _fit_to_spot(stencil: Floats, spots: Floats) -> None:
+    """Scale a derivative by ln S to be exact for S itself, and switch it off on the boundaries."""
+    last = spots.size - 1
+    for i in range(spots.size):
+        result = 0.0
+        for k in range(WIDTH):
+            result += stencil[k, i] * spots[min(max(i + k - 2, 0), last)] / spots[i]
+        for k in range(WIDTH):
+            stencil[k, i] *= 1.0 / max(result, 0.5) if 0 < i < last else 0.0
+
+
+@inline
+def _variance_stencils(model: Parameters, variances: Floats) -> tuple[Floats, Floats]:
+    """At both ends the drift alone acts, from inside, so no boundary value is needed."""
+    _, kappa, theta, xi, rho = model
+    mixed, terms = difference_stencils(variances, 2, 2)
+    from_above, from_below = (
+        difference_stencils(variances, 1, 2)[0],
+        difference_stencils(variances, 2, 1)[0],
+    )
+    for j in range(variances.size):
+        noise, pull = (
+            xi * variances[j] if j < variances.size - 1 else 0.0,
+            kappa * (theta - variances[j]),
+        )
+        peclet = pull * (variances[j] - variances[max(j - 1, 0)]) / (xi * noise + 1e-100)
+        upwind, share = (
+            from_above if pull > 0.0 else from_below,
+            1.0 - 1.0 / (1.0 + peclet * peclet),
+        )
+        for k in range(WIDTH):
+            slope = mixed[k, j] + share * (upwind[k, j] - mixed[k, j])
+            terms[k, j] = 0.5 * xi * noise * terms[k, j] + pull * slope
             mixed[k, j] *= rho * noise
-    return Operator(variances, diffusion, slope, drift, terms, mixed)
+    return terms, mixed
 
 
 @kernel
@@ -65,7 +100,7 @@ def advance(operator: Operator, values: Floats, steps: Floats, edges: Floats) ->
     explicit, change = np.zeros(values.shape), np.empty(values.shape)
     spot_factors = np.empty((rows // LANES, columns, WIDTH, LANES))
     variance_factors = np.empty((rows, WIDTH, LANES))
-    convection, no_scales = operator.spot_slope * operator.drift, np.zeros(LANES)
+    convection, no_scales = operator.convection, np.zeros(LANES)
     for step in range(steps.size):
         dt = steps[step]
         for block in range(rows // LANES):
@@ -107,14 +142,12 @@ def _add_terms(
                 j * columns + i,
                 spread(keep) * load(out, j * columns + i) + spread(weight) * along,
             )
-            store(level, i + 2, spread(weight * operator.variances[j]) * here)
-            store(
-                cross, i + 2, spread(mixed_weight) * mixed + spread(weight * operator.drift) * here
-            )
+            store(level, i + 2, spread(weight) * here)
+            store(cross, i + 2, spread(mixed_weight) * mixed)
         for i in range(0, columns, LANES):
-            across = _apply(operator.spot_diffusion, level, i) + _apply(
-                operator.spot_slope, cross, i
-            )
+            across = spread(operator.variances[j]) * _apply(operator.spot_diffusion, level, i)
+            across = across + _apply(operator.convection, level, i)
+            across = across + _apply(operator.spot_slope, cross, i)
             store(out, j * columns + i, load(out, j * columns + i) + across)
 
 
@@ -135,7 +168,7 @@ def _solve(
     high: float,
     change: Floats,
 ) -> None:
-    """The implicit stage in the spot, on rows turned to lie across the lanes; then in the variance."""
+    """The implicit stage in the spot, on rows turned across the lanes; then in the variance."""
     columns = change.shape[1]
     turned = np.empty((columns, LANES))
     for block in range(spot_factors.shape[0]):

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from volflow.core.arrays import Floats, Integers
-from volflow.core.kernel import inline, kernel
+from volflow.core.kernel import kernel
 from volflow.numerics.bridge import Bridge, apply_bridge, plan_bridge
 from volflow.numerics.elementary import log
 from volflow.numerics.normal import exponential_of_gaussian
@@ -112,7 +112,7 @@ def _draw(sobol: NDArray[np.uint32], key: int, first: int, factor: int, shocks: 
         if dimension < sobol.shape[0]:
             points, shift = sobol[dimension, first:], random_bits(key, stream)[0]
             for lane in range(LANES):
-                shocks[row, lane] = gaussian(np.int64(points[lane]) ^ shift)
+                shocks[row, lane] = gaussian(int(points[lane]) ^ shift)
         else:
             for lane in range(half):
                 one, other = random_bits(key, stream + first + lane)

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from volflow.core.arrays import Floats, Integers, broadcast, require_non_negative, require_positive
 from volflow.core.errors import InputError
-from volflow.numerics.least_squares import Solution, levenberg_marquardt
+from volflow.numerics.least_squares import Residuals, Solution, levenberg_marquardt
 from volflow.pricing.black import black_price
 from volflow.pricing.heston import PARAMETER_NAMES, Heston
 from volflow.pricing.heston_fourier import BY_KAPPA, BY_RHO, BY_THETA, BY_V0, BY_XI, PRICE
@@ -32,14 +32,15 @@ _WEAK_RANGE = np.array([*[np.log(2)] * 4, 0.25])
 
 @dataclass(frozen=True)
 class Prior:
-    """A weak pull on kappa and theta, which short expiries alone cannot tell apart.
+    """A weak pull on v0, kappa and theta, which short expiries alone cannot tell apart.
 
-    The mean squared error is multiplied by 1 + strength (ln^2(kappa / self.kappa) + ln^2(theta /
-    the longest expiry's at-the-money variance)). Being a factor, it leaves a perfect fit perfect.
+    The mean squared error is multiplied by 1 + strength x the sum of the squared log distances of
+    kappa from `kappa`, and of v0 and theta from the at-the-money variances of the shortest and
+    longest expiries. Being a factor, it leaves a perfect fit perfect.
     """
 
     kappa: float = 3.0
-    strength: float = 0.25
+    strength: float = 0.4
     below_years: float = 0.5
     """It applies only where the longest expiry is shorter than this."""
 
@@ -70,7 +71,7 @@ def calibrate_heston(
     weight: ArrayLike | None = None,
     prior: Prior | None = Prior(),
 ) -> HestonFit:
-    """Minimise the sum of weight x (model vol - iv)^2. Quotes with a NaN or no weight are left out."""
+    """Minimise the sum of weight x (model vol - iv)^2. Quotes with a NaN are left out."""
     batch = broadcast(
         forward=forward, strike=strike, t=t, iv=iv, weight=1 if weight is None else weight
     )
@@ -113,6 +114,9 @@ class _Quotes:
         half = np.exp(0.5 * np.abs(log_strike))
         self._contract = {"forward": 1 / half, "strike": half}
         self._calls = np.ones_like(t)
+        # A price too small for the integral to resolve is floored, in the market as in the model.
+        floor = implied_vol(self._calls, price=_PRICE_FLOOR, t=t, **self._contract)
+        self._target = np.fmax(iv, floor)
 
     def residuals(self, x: Floats) -> tuple[Floats, Floats]:
         total_vol, sums = self._chain.integrate(_model(x), _QUANTITIES, _PRICE_TOLERANCE)
@@ -124,15 +128,15 @@ class _Quotes:
         per_vega = np.exp(exponent) * np.sqrt(2 * np.pi / self.t)
         jacobian = sums[1:] * (self.scale * per_vega * (price == bounded))
         jacobian[:4] *= np.exp(x[:4, None])
-        return self.scale * (vol - self.iv), jacobian
+        return self.scale * (vol - self._target), jacobian
 
     def thinned(self) -> "_Quotes":
         """A few quotes that are spread over the surface as the whole set is."""
         order = np.lexsort((self.log_strike, self.t))
         times = self.t[order]
-        chosen = np.unique(_spread(times, _THIN_EXPIRIES - 2)).tolist()
+        chosen = times[_spread(times.size, _THIN_EXPIRIES - 2)].tolist()
         slices = [order[times == t] for t in {times[0], *chosen, times[-1]}]
-        rows = np.unique(np.concatenate([_spread(rows, _THIN_STRIKES) for rows in slices]))
+        rows = np.unique(np.concatenate([own[_spread(own.size, _THIN_STRIKES)] for own in slices]))
         if self.t.size < 200 or rows.size < 24:
             return self
         return _Quotes(self.log_strike[rows], self.t[rows], self.iv[rows], self.weight[rows])
@@ -143,8 +147,8 @@ class _Quotes:
         return float(self.iv[nearness.argmin()] ** 2)
 
 
-def _spread(values: Floats | Integers, count: int) -> Floats:
-    return values[((np.arange(count) + 0.5) * values.size / count).astype(int)]
+def _spread(size: int, count: int) -> Integers:
+    return ((np.arange(count) + 0.5) * size / count).astype(np.int64)
 
 
 def _solve(quotes: _Quotes, prior: Prior | None) -> tuple[Solution, bool]:
@@ -152,7 +156,10 @@ def _solve(quotes: _Quotes, prior: Prior | None) -> tuple[Solution, bool]:
     long = quotes.at_the_money_variance(quotes.t.max())
 
     def fit(subset: _Quotes, start: Floats, tolerance: float, damping: float) -> Solution:
-        function = partial(_with_prior, subset, prior, long) if prior else subset.residuals
+        function: Residuals = subset.residuals
+        if prior:
+            centre = np.log([short, prior.kappa, long])
+            function = partial(_with_prior, subset, centre, prior.strength)
         return levenberg_marquardt(
             function, start, _LOWER, _UPPER, tolerance=tolerance, damping=damping
         )
@@ -160,20 +167,25 @@ def _solve(quotes: _Quotes, prior: Prior | None) -> tuple[Solution, bool]:
     thin, vol = quotes.thinned(), (short * long) ** 0.25
     starts = [Heston(short, kappa, long, xi * vol, rho) for kappa, xi, rho in _STARTS]
     rough = [fit(thin, _coordinates(start), 1e-3, 1e-3) for start in starts]
-    best, *_, worst = sorted(rough, key=lambda solution: solution.cost)
-    agree = worst.cost <= 1.02 * best.cost + 1e-12
     # Where they disagree, the thinned surface cannot be trusted to pick the winner.
-    polished = [fit(quotes, solution.x, 1e-9, 1e-6) for solution in ([best] if agree else rough)]
-    best, worst = (pick(polished, key=lambda solution: solution.cost) for pick in (min, max))
-    return best, worst.cost <= 1.02 * best.cost + 1e-12
+    best, agree = _best(rough)
+    return _best([fit(quotes, each.x, 1e-9, 1e-6) for each in ([best] if agree else rough)])
 
 
-def _with_prior(quotes: _Quotes, prior: Prior, theta: float, x: Floats) -> tuple[Floats, Floats]:
+def _best(solutions: list[Solution]) -> tuple[Solution, bool]:
+    """The best, and whether the others have the same RMSE to 1%."""
+    ranked = sorted(solutions, key=lambda solution: solution.cost)
+    return ranked[0], ranked[-1].cost <= 1.02 * ranked[0].cost + 1e-12
+
+
+def _with_prior(
+    quotes: _Quotes, centre: Floats, strength: float, x: Floats
+) -> tuple[Floats, Floats]:
     residuals, jacobian = quotes.residuals(x)
     rmse = np.sqrt(residuals @ residuals) + 1e-300
-    pull = np.sqrt(prior.strength)
-    distance = pull * (x[1:3] - np.log([prior.kappa, theta]))
-    extra = np.outer(jacobian @ residuals / rmse, distance) + rmse * pull * np.eye(5)[:, 1:3]
+    pull = np.sqrt(strength)
+    distance = pull * (x[:3] - centre)
+    extra = np.outer(jacobian @ residuals / rmse, distance) + rmse * pull * np.eye(5, 3)
     return np.concatenate([residuals, rmse * distance]), np.hstack([jacobian, extra])
 
 

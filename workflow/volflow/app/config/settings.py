@@ -9,10 +9,13 @@ from pydantic import NonNegativeInt, ValidationError
 from pydantic_core import ErrorDetails
 
 from volflow.app.config.forecast import Forecast
+from volflow.app.config.heston import Calibration
 from volflow.app.config.market import MarketsSettings
 from volflow.app.config.rates import Rates
+from volflow.app.config.report import Report
 from volflow.app.config.section import ByPreset
 from volflow.app.config.surfaces import IvNetworkSizes, Pricers, Surfaces
+from volflow.app.config.surrogates import ExoticStudies, Surrogates
 from volflow.app.layout import DEFAULT_CONFIG
 from volflow.core.errors import InputError
 
@@ -25,6 +28,10 @@ class Settings(MarketsSettings):
     pricers: Pricers
     iv_networks: ByPreset[IvNetworkSizes]
     rates: Rates
+    heston: Calibration
+    surrogates: Surrogates
+    exotic_studies: ExoticStudies
+    report: Report
     forecast: Forecast
 
 

@@ -1,0 +1,66 @@
+"""Time volflow beside its peers and print Markdown: `make bench ARGS="--seed 7 black exotics"`.
+
+Everything runs on one core, except the rows that say otherwise.
+"""
+
+import argparse
+import os
+import platform
+import secrets
+from importlib import import_module
+from pathlib import Path
+
+MODULES = [
+    "black",
+    "american",
+    "primer",
+    "heston",
+    "surfaces",
+    "exotics",
+    "rates",
+    "reading",
+    "interfaces",
+]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("modules", nargs="*", default=MODULES, help=", ".join(MODULES))
+    parser.add_argument(
+        "--seed", type=int, default=secrets.randbelow(10_000), help="fresh by default"
+    )
+    parser.add_argument(
+        "--market", type=Path, default="results/markets/sample", help="results of a run"
+    )
+    arguments = parser.parse_args()
+    for variable in ("OMP", "OPENBLAS", "MKL", "RAYON"):
+        os.environ[f"{variable}_NUM_THREADS"] = "1"
+    os.environ["VOLFLOW_BENCH_MARKET"] = str(arguments.market.resolve())
+    import_module("numba").set_num_threads(1)
+
+    print(f"Seed {arguments.seed}, {platform.machine()}, Python {platform.python_version()}\n")
+    print("| work | ours | peer | peer's time | ratio | goal | our error | peer's error |")
+    print("|---|--:|---|--:|--:|--:|---|---|")
+    for name in arguments.modules:
+        for row in import_module(name).measure(arguments.seed):
+            ratio = row.peer / row.ours
+            verdict = f"{row.goal:,g}x" + ("" if ratio >= row.goal else ", **missed**")
+            cells = [
+                row.work,
+                f"{duration(row.ours)} / {row.unit}",
+                row.peer_name,
+                duration(row.peer),
+            ]
+            cells += [f"{float(f'{ratio:.3g}'):,g}x", verdict, row.our_error, row.peer_error]
+            print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def duration(seconds: float) -> str:
+    unit, size = next(
+        pair for pair in (("s", 1), ("ms", 1e-3), ("µs", 1e-6), ("ns", 0)) if seconds >= pair[1]
+    )
+    return f"{seconds / (size or 1e-9):.3g} {unit}"
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,16 @@
+"""Fit Heston to each day of a month."""
+
+from volflow.app.job import Job, run
+from volflow.core.tables import read_table, write_table
+from volflow.surface.heston_calibration import Prior
+from volflow.surface.heston_history import QUOTE_COLUMNS, Selection, calibrate_days
+
+
+def main(job: Job) -> None:
+    vols, dates = read_table(job.input.vols, QUOTE_COLUMNS), read_table(job.input.days)["date"]
+    prior = Prior(**job.settings["prior"]) if job.settings["prior"]["strength"] else None
+    fits = calibrate_days(vols, dates, Selection(**job.settings["quotes"]), prior)
+    write_table(fits, job.output.fits)
+
+
+run(main)

@@ -1,0 +1,27 @@
+"""Draw a market's section on Heston fits."""
+
+import pandas as pd
+
+from volflow.app.job import Job, run
+from volflow.core.tables import read_table
+from volflow.report.calibrations import add_calibrations
+from volflow.report.figures import house_style
+from volflow.report.section import Section
+from volflow.surface.days import read_days
+from volflow.surface.heston_history import QUOTE_COLUMNS, Selection, heston_vols
+
+
+def main(job: Job) -> None:
+    fits = read_table(job.input.fits)
+    latest = fits[fits["status"] == "ok"].tail(1)
+    vols = read_days(job.input.vols, pd.DatetimeIndex(latest["date"]), QUOTE_COLUMNS)
+    quotes = Selection(**job.settings["quotes"]).apply(vols)
+    if len(latest):
+        quotes = quotes.assign(iv_heston=heston_vols(latest.iloc[0], quotes))
+    section = Section(job.output.section, "Heston fits", files=list(job.input))
+    with house_style():
+        add_calibrations(section, fits, quotes)
+    section.save()
+
+
+run(main)

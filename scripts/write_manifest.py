@@ -1,0 +1,23 @@
+"""Record the versions, the config and the digests of the inputs, beside the results."""
+
+import hashlib
+import json
+from pathlib import Path
+
+from volflow.app.job import Job, run
+from volflow.core.tables import write_text
+from volflow.market.months import read_index
+
+
+def main(job: Job) -> None:
+    # A month's name holds the digest of its rows, so the chains need not be read again.
+    months = {
+        Path(path).parents[1].name: sorted(read_index(path)["months"]) for path in job.input.indexes
+    }
+    files = {path: hashlib.sha256(Path(path).read_bytes()).hexdigest() for path in job.input.files}
+    write_text(
+        json.dumps(job.settings | {"months": months, "files": files}, indent=1), job.output.manifest
+    )
+
+
+run(main)

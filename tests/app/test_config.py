@@ -1,0 +1,34 @@
+import pytest
+
+from volflow.app.config.settings import load_settings
+from volflow.core.errors import InputError
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ({"sead": 1}, "sead: unknown key"),
+        ({"heston": {"prior": {"kapa": 1}}}, "heston.prior.kapa: unknown key"),
+        ({"preset": "fast"}, "preset: .*'quick' or 'full' .*'fast'"),
+        ({"surrogates": {"domain": {"xi": [3, 1]}}}, r"surrogates.domain.xi: must be \[lowest"),
+        ({"heston": {"quotes": {"min_days": 900}}}, "heston.quotes: min_days must be less"),
+    ],
+)
+def test_a_bad_setting_is_named(overrides, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        load_settings(overrides, tmp_path)
+
+
+def test_a_partial_file_lies_over_the_defaults_and_under_the_command_line(tmp_path):
+    defaults = load_settings({}, tmp_path)
+    (tmp_path / "config.yaml").write_text("seed: 5\nreport:\nheston: {prior: {kappa: 2}}\n")
+    settings = load_settings({"seed": 6}, tmp_path)
+    assert (settings.seed, settings.heston.prior.kappa) == (6, 2)
+    assert (settings.report, settings.heston.quotes) == (defaults.report, defaults.heston.quotes)
+
+
+@pytest.mark.parametrize("text", ["seed: [1", "just words"])
+def test_a_broken_file_is_named(text, tmp_path):
+    (tmp_path / "config.yaml").write_text(text)
+    with pytest.raises(InputError, match=r"config\.yaml"):
+        load_settings({}, tmp_path)

@@ -1,0 +1,148 @@
+import io
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+import volflow as vf
+from volflow.app.cli import app
+
+MODEL = vf.Heston(0.03, 3.0, 0.05, 0.9, -0.7)
+BOOK = """\
+id,product,kind,spot,strike,t,rate,dividend_yield,barrier_type,barrier,rebate,average,n_fixings,fixing_times,price
+a,vanilla,put,100,95,0.5,0.03,0.01,,,,,,,1.5
+b,barrier,call,100,95,0.5,0.03,0.01,up-out,120,,,,,
+c,barrier,call,100,95,0.5,0.03,0.01,up-out,120,2,,,,
+d,asian,call,100,95,0.5,0.03,0.01,,,,arithmetic,6,,
+e,asian,call,100,95,0.5,0.03,0.01,,,,geometric,,0.1 0.4,
+f,asian,call,100,95,3,0.03,0.01,,,,geometric,6,,
+"""
+
+
+@pytest.fixture(autouse=True)
+def market(tmp_path, monkeypatch, surrogates):
+    monkeypatch.chdir(tmp_path)
+    for product, surrogate in surrogates.items():
+        surrogate.save(f"results/markets/spx/surrogates/{product}.safetensors")
+    fits = [
+        asdict(MODEL) | {"rho": 0, "status": "ok"},
+        asdict(MODEL) | {"status": "ok"},
+        {"status": "too_few_quotes"},
+    ]
+    pd.DataFrame(fits).assign(date=pd.date_range("2024-01-02", periods=3)).to_parquet(
+        "results/markets/spx/heston.parquet"
+    )
+
+
+def run(text, *arguments):
+    Path("book.csv").write_bytes(text.encode())
+    return CliRunner().invoke(app, ["price", "book.csv", *arguments], catch_exceptions=False)
+
+
+def priced(text, *arguments, status=0):
+    result = run(text, *arguments)
+    assert result.exit_code == status, result.stderr
+    return pd.read_csv(io.StringIO(result.stdout))
+
+
+def test_exact_prices_are_those_of_the_library():
+    book, terms = (
+        priced(BOOK, "--method", "exact"),
+        {"spot": 100, "strike": 95, "t": 0.5, "rate": 0.03, "dividend_yield": 0.01},
+    )
+    expected = [
+        vf.asian_price(MODEL, "put", average="geometric", n_fixings=1, **terms),
+        vf.barrier_price(MODEL, "call", barrier_type="up-out", barrier=120, **terms),
+        vf.barrier_price(MODEL, "call", barrier_type="up-out", barrier=120, rebate=2, **terms),
+        vf.asian_price(MODEL, "call", average="arithmetic", n_fixings=6, **terms),
+        vf.asian_price(MODEL, "call", average="geometric", fixing_times=[0.1, 0.4], **terms),
+    ]
+    values = [[each.price, each.delta, each.gamma, each.vega, each.theta] for each in expected]
+    np.testing.assert_allclose(book.loc[:4, "price":"theta_decay"], values, rtol=1e-5)
+    assert (list(book.id), book.input_price[0]) == (list("abcdef"), 1.5)
+
+
+def test_auto_says_when_it_falls_back_and_surrogate_refuses():
+    book = priced(BOOK, "--market", "spx")
+    assert list(book.method) == ["exact", "surrogate", "exact", "surrogate", "exact", "exact"]
+    assert list(book.note.dropna().str.removeprefix("priced exactly: ")) == [
+        "the network does not cover rebates",
+        "the network does not cover fixing_times",
+        "t is outside 0.019 to 2.01",
+    ]
+    strict = priced(BOOK, "--method", "surrogate", status=1)
+    assert list(strict.price.notna()) == list(book.method == "surrogate")
+
+
+@pytest.mark.parametrize(
+    ("row", "note"),
+    [
+        ("swap,put,100,95,0.5,0.03,0.01,,,,,,,", "product must be one of vanilla, barrier, asian"),
+        ("vanilla,put,100,,0.5,0.03,0.01,,,,,,,", "strike is missing"),
+        ("vanilla,put,100,95,6m,0.03,0.01,,,,,,,", "t is not a number"),
+        ("vanilla,put,100,95,0.5,3,0.01,,,,,,,", "rate must be a decimal, such as 0.05 for 5%"),
+        (
+            "vanilla,put,100,95,0.5,0.03,0.01,,120,,,,,",
+            "barrier applies only to a product of barrier",
+        ),
+        ("barrier,put,100,95,0.5,0.03,0.01,up-out,,,,,,", "barrier is missing"),
+        ("asian,put,100,95,0.5,0.03,0.01,,,,geometric,,,", "n_fixings or fixing_times is missing"),
+        ("asian,put,100,95,0.5,0.03,0.01,,,,geometric,,0.2 0.7,", "fixing_times go on past t"),
+    ],
+)
+def test_a_bad_row_gets_a_note_and_the_others_their_prices(row, note):
+    book = priced(f"{BOOK}g,{row}\n", status=1)
+    assert (list(book.price.notna()), book.note.iloc[-1]) == ([*[True] * 6, False], note)
+
+
+def test_a_book_as_people_save_it():
+    european = (
+        BOOK.replace(",", ";")
+        .replace(".", ",")
+        .replace("0,03", "3%")
+        .replace("up-out", "Up-and-Out")
+    )
+    european = (
+        european.replace("dividend_yield", "Dividend Yield")
+        .replace("call", " C")
+        .replace("\nd;", "\n;;;;;;;;;;;;;;\nd;")
+    )
+    saved = priced("\ufeffMy book\n\n".replace("\n", "\r\n") + european.replace("\n", "\r\n"))
+    pd.testing.assert_frame_equal(saved.loc[:, "price":], priced(BOOK).loc[:, "price":])
+
+
+def test_a_row_may_bring_its_own_model():
+    header = "product,kind,spot,strike,t,rate,v0,kappa,theta,xi,rho\n"
+    rows = [
+        f"vanilla,call,100,100,1,0,{model}\n" for model in ("0.04,1,0.04,0,0", ",,,,", "0.04,,,,")
+    ]
+    book = priced(header + "".join(rows), status=1)
+    terms = {"forward": 100, "strike": 100, "t": 1}
+    np.testing.assert_allclose(
+        book.price[:2], [vf.black_price(1, vol=0.2, **terms), vf.heston_price(MODEL, 1, **terms)]
+    )
+    assert book.note[2] == "kappa is missing"
+
+
+def test_text_stays_text_in_a_spreadsheet():
+    book = priced(
+        BOOK.replace("id,", "@id,").replace("\na,", '\n"=SUM(1,2)",').replace("\nb,", "\n-5.5,")
+    )
+    assert list(book["'@id"][:2]) == ["'=SUM(1,2)", "-5.5"]
+
+
+@pytest.mark.parametrize(
+    ("text", "arguments", "message"),
+    [
+        (BOOK.replace(",rate,", ",r,"), [], "book.csv: a book needs these columns too: rate"),
+        (BOOK, ["--market", "ndx"], "These have: spx"),
+        (BOOK, ["--out", "book.csv"], "would overwrite the book"),
+    ],
+)
+def test_a_book_that_cannot_be_priced_gets_a_message(text, arguments, message):
+    result = run(text, *arguments)
+    assert (result.exit_code, message in result.stderr) == (2, True)
+    assert Path("book.csv").read_text() == text

@@ -1,0 +1,18 @@
+import pandas as pd
+
+from volflow.report.page import render_page
+from volflow.report.section import Section
+
+
+def test_users_text_stays_text(tmp_path):
+    text = "</script><b>S&P"
+    section = Section(tmp_path / "section", text, [text], [str(tmp_path / "a b#.csv")])
+    section.add_text(text)
+    section.add_table(pd.DataFrame({text: [text]}), text)
+    section.blocks.append({"type": "explorer", "days": [{"label": text}], "caption": text})
+    section.save()
+    page = render_page(tmp_path / "report.html", {text: [section.folder]}, [], [])
+    body = page[: page.index("</section>")]
+    assert "<b>" not in body
+    assert body.count("&lt;/script&gt;&lt;b&gt;S&amp;P") >= 8
+    assert 'href="a%20b%23.csv"' in body

@@ -1,0 +1,72 @@
+"""Running the real workflow in a folder, and comparing what it wrote."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+
+TINY = Path(__file__).with_name("tiny.yaml")
+VOLFLOW = [str(Path(sys.executable).with_name("volflow"))]
+
+
+def tiny_folder(folder):
+    folder.mkdir(exist_ok=True)
+    shutil.copy(TINY, folder / "config.yaml")
+    return folder
+
+
+def volflow(folder, *arguments, command=VOLFLOW, check=True, **environment):
+    """The finished process. All that it printed is in `.stdout`."""
+    done = subprocess.run(
+        [*command, *arguments],
+        cwd=folder,
+        env=os.environ | environment,
+        text=True,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        timeout=1800,
+    )
+    assert done.returncode == 0 or not check, done.stdout[-6000:]
+    return done
+
+
+def rules_in(output):
+    return set(re.findall(r"^(?:local)?(?:rule|checkpoint) (\w+):$", output, re.MULTILINE)) - {
+        "all"
+    }
+
+
+def tables(folder):
+    """Every published table, by its path."""
+    results = folder / "results"
+    paths = [
+        path.relative_to(results)
+        for pattern in ("*.parquet", "*.csv")
+        for path in results.rglob(pattern)
+    ]
+    return {
+        path: results / path
+        for path in paths
+        if not any(part.startswith(".") for part in path.parts)
+    }
+
+
+def assert_same_results(folder, expected, *, rtol=0.0, only=""):
+    """Every table of `folder` whose path matches `only`. Timings are left out."""
+    ours, theirs = tables(folder), tables(expected)
+    chosen = [path for path in ours if re.search(only, str(path))]
+    assert chosen
+    for path in chosen:
+        read = pd.read_csv if path.suffix == ".csv" else pd.read_parquet
+        one, other = (read(side[path]).filter(regex="^(?!.*seconds)") for side in (ours, theirs))
+        pd.testing.assert_frame_equal(
+            one,
+            other,
+            check_exact=not rtol,
+            obj=str(path),
+            **({"rtol": rtol, "atol": rtol} if rtol else {}),
+        )

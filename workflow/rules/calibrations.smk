@@ -1,0 +1,60 @@
+# A Heston fit for every day, a month to a job.
+
+
+rule calibrate_heston:
+    input:
+        vols=rules.imply_vols.output.vols,
+        days=rules.imply_vols.output.days,
+    output:
+        fits=f"{MONTH_DIR}/heston.parquet",
+    log:
+        "results/logs/calibrate_heston/{market}/{month}.log",
+    conda:
+        "../../envs/market.yaml"
+    threads: 1
+    resources:
+        mem_mb=memory(1000),
+        runtime=10,
+    params:
+        recipe=recipe("calibrate_heston", **dict(SETTINGS.heston)),
+    script:
+        "../../scripts/calibrate_heston.py"
+
+
+rule publish_fits:
+    input:
+        fits=each_month("heston.parquet"),
+    output:
+        fits=f"{MARKET_DIR}/heston.parquet",
+    log:
+        "results/logs/publish_fits/{market}.log",
+    conda:
+        "../../envs/market.yaml"
+    threads: 1
+    resources:
+        mem_mb=memory(500),
+        runtime=10,
+    params:
+        recipe=recipe("publish_fits"),
+    script:
+        "../../scripts/publish_fits.py"
+
+
+rule draw_calibrations:
+    input:
+        fits=rules.publish_fits.output.fits,
+        vols=rules.publish_vols.output.vols,
+    output:
+        section=directory("results/report/markets/{market}/calibrations"),
+    log:
+        "results/logs/draw_calibrations/{market}.log",
+    conda:
+        "../../envs/report.yaml"
+    threads: 1
+    resources:
+        mem_mb=memory(1000),
+        runtime=10,
+    params:
+        recipe=recipe("draw_calibrations", quotes=SETTINGS.heston.quotes),
+    script:
+        "../../scripts/draw_calibrations.py"

@@ -1,0 +1,30 @@
+"""The `heston` section."""
+
+from typing import Self
+
+from pydantic import NonNegativeFloat, PositiveFloat, model_validator
+
+from volflow.app.config.section import Section
+
+
+class Quotes(Section):
+    min_days: NonNegativeFloat
+    max_days: PositiveFloat
+    max_deviations: PositiveFloat
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.min_days >= self.max_days:
+            raise ValueError("min_days must be less than max_days")
+        return self
+
+
+class Prior(Section):
+    kappa: PositiveFloat
+    strength: NonNegativeFloat
+    below_years: NonNegativeFloat
+
+
+class Calibration(Section):
+    quotes: Quotes
+    prior: Prior

@@ -1,0 +1,82 @@
+"""The `surrogates` and `exotic_studies` sections."""
+
+from typing import Annotated, Literal, TypeVar
+
+from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt
+
+from volflow.app.config.section import ByPreset, Section
+
+Limit = TypeVar("Limit")
+
+
+def _ascending(limits: tuple[float, float]) -> tuple[float, float]:
+    if limits[0] >= limits[1]:
+        raise ValueError("must be [lowest, highest]")
+    return limits
+
+
+Range = Annotated[tuple[Limit, Limit], AfterValidator(_ascending)]
+AroundOne = tuple[Annotated[float, Field(gt=0.1, lt=1)], Annotated[float, Field(gt=1, le=5)]]
+Rate = Annotated[float, Field(ge=-0.25, le=0.25)]
+Values = Annotated[list[Limit], Field(min_length=1)]
+
+
+class Domain(Section):
+    t: Range[Annotated[float, Field(gt=0, le=10)]]
+    strike_over_spot: AroundOne
+    barrier_over_spot: AroundOne
+    n_fixings: tuple[Literal[1], Annotated[int, Field(gt=1, le=10_000)]]
+    v0: Range[PositiveFloat]
+    kappa: Range[PositiveFloat]
+    theta: Range[PositiveFloat]
+    xi: Range[PositiveFloat]
+    rho: Range[Annotated[float, Field(ge=-1, le=1)]]
+    feller: Range[NonNegativeFloat]
+    rate: Range[Rate]
+    dividend_yield: Range[Rate]
+
+
+class Training(Section):
+    width: PositiveInt
+    depth: PositiveInt
+    steps: Annotated[int, Field(ge=6)]
+    batch_size: Annotated[int, Field(ge=2)]
+    learning_rate: PositiveFloat
+    differential_weight: NonNegativeFloat
+
+
+class Product(Section):
+    shards: PositiveInt
+    states: Annotated[int, Field(ge=100)]
+    training: Training
+
+
+class Sizes(Section):
+    barrier: Product
+    asian: Product
+    mesh_level: Annotated[int, Field(ge=3, le=24)]
+    paths: Literal[64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384]
+    label_threads: PositiveInt
+    test_contracts: PositiveInt
+
+
+class Surrogates(Section):
+    domain: Domain
+    sizes: ByPreset[Sizes]
+    check_grids: Values[Annotated[int, Field(ge=10)]]
+
+
+class Grid(Section):
+    width: Values[PositiveInt]
+    depth: Values[PositiveInt]
+    learning_rate: Values[PositiveFloat]
+    differential_weight: Values[NonNegativeFloat]
+
+
+class ExoticStudies(Section):
+    training_days: PositiveInt
+    retrain_every: PositiveInt
+    contracts_per_day: PositiveInt
+    baseline_steps: PositiveInt
+    search: Grid
+    ablation_shares: Values[Annotated[float, Field(gt=0, le=1)]]

@@ -1,0 +1,87 @@
+"""`volflow price`: find a market's results, price the book, and write it out."""
+
+import sys
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+
+from volflow.app.spreadsheet import write_csv
+from volflow.core.errors import InputError
+from volflow.core.tables import atomic_path, read_table
+from volflow.exotics.book import Method, price_book
+from volflow.market.tabular.numbers import DecimalMark
+from volflow.pricing.heston import PARAMETER_NAMES, Heston
+
+if TYPE_CHECKING:
+    from volflow.exotics.surrogate import Surrogate
+
+_MARKETS = Path("results/markets")
+
+
+def price_to_csv(
+    book: Path,
+    out: Path | None,
+    market: str | None,
+    method: Method,
+    decimal_mark: DecimalMark | None,
+) -> int:
+    """Gives the number of rows that have no price."""
+    if out and out.exists() and book.exists() and out.samefile(book):
+        raise InputError(f"--out would overwrite the book, {book}")
+    folder = _market_folder(market)
+
+    @cache
+    def surrogate(product: str) -> "Surrogate | None":
+        if not folder or not (path := folder / "surrogates" / f"{product}.safetensors").exists():
+            return None
+        from volflow.exotics.surrogate import load_surrogate
+
+        return load_surrogate(path)
+
+    failures = 0
+
+    def counted() -> Iterator[pa.Table]:
+        nonlocal failures
+        for table in price_book(
+            book, _latest_fit(folder) if folder else None, surrogate, method, decimal_mark
+        ):
+            failures += table["price"].null_count
+            yield table
+
+    if out is None:
+        write_csv(counted(), sys.stdout.buffer)
+    else:
+        with atomic_path(out) as draft, draft.open("wb") as stream:
+            write_csv(counted(), stream)
+    return failures
+
+
+def _market_folder(name: str | None) -> Path | None:
+    """The market that was named, or else the only one that there is."""
+    folders = {path.parent.name: path.parent for path in sorted(_MARKETS.glob("*/heston.parquet"))}
+    if name is None:
+        return next(iter(folders.values())) if len(folders) == 1 else None
+    if name not in folders:
+        known = (
+            f"These have: {', '.join(folders)}"
+            if folders
+            else "Run the workflow in this folder first"
+        )
+        raise InputError(f"the market {name} has no Heston fits under {_MARKETS}. {known}")
+    return folders[name]
+
+
+def _latest_fit(folder: Path) -> Heston | None:
+    fits = read_table(folder / "heston.parquet").query("status == 'ok'")
+    if fits.empty:
+        return None
+    latest = fits.iloc[-1]
+    simulated = " (simulated)" if (folder / "simulated_chains.csv.gz").exists() else ""
+    print(
+        f"Default model: the fit to {folder.name}{simulated} on {latest['date']:%Y-%m-%d}.",
+        file=sys.stderr,
+    )
+    return Heston(*latest[list(PARAMETER_NAMES)])
