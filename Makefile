@@ -9,7 +9,7 @@ run: .venv/installed
 	$(BIN)/snakemake --cores $(CORES)
 
 test: lint
-	$(BIN)/pytest
+	$(BIN)/pytest --ignore tests/system
 
 test-system: .venv/installed-test .venv/installed-system
 	tests/system/install.sh

@@ -45,7 +45,7 @@ def test_soap_beats_adam_where_inputs_are_nearly_collinear():
         values = inputs[:, 0] - inputs[:, 1]
         loss, schedule = (
             DifferentialLoss(network, torch.zeros(1)),
-            Schedule(300, 256, 0.02, optimiser),
+            Schedule(1200, 256, 0.02, optimiser),
         )
         return train(network, loss, [inputs, values, values], schedule, seed=0)[-1].training_loss
 

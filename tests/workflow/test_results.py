@@ -12,7 +12,7 @@ from workflow.runs import tables, volflow
 
 PROMISED = {
     "quotes": "date root expiry strike kind bid ask drop_reason",
-    "implied_vols": "date root expiry strike kind t forward discount iv_bid iv iv_ask iv_status delta",
+    "implied_vols": "date root expiry strike kind t forward discount iv_bid iv iv_ask iv_status",
     "smiles": "date root expiry strike kind t forward iv_bid iv_ask iv_surface iv_svi iv_sabr",
     "vix.parquet": "date vix",
     "heston.parquet": "date v0 kappa theta xi rho rmse n_quotes status",

@@ -70,7 +70,7 @@ rule assemble_report:
 
 rule write_manifest:
     input:
-        indexes=expand(rules.index_market.output.index_file, market=MARKETS),
+        indexes=expand(f"{MARKET_DIR}/.work/index.json", market=MARKETS),
         files=SIDE_FILES,
     output:
         manifest="results/manifest.json",
