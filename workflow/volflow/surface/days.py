@@ -33,13 +33,18 @@ def out_of_the_money(vols: pd.DataFrame) -> pd.DataFrame:
     return vols[chosen].sort_values("date", kind="stable", ignore_index=True)
 
 
+def vol_band(quotes: pd.DataFrame, *, trades: bool) -> tuple[Floats, Floats]:
+    """The vols between which a fit should lie."""
+    if trades:
+        iv = quotes["iv"].to_numpy()
+        return iv * (1 - _TRADE_BAND), iv * (1 + _TRADE_BAND)
+    return quotes["iv_bid"].to_numpy(), quotes["iv_ask"].to_numpy()
+
+
 def each_day(quotes: pd.DataFrame, *, trades: bool = False) -> Iterator[Day]:
     """The days that have a vol to fit. `quotes` are in order of date."""
-    forward, strike, t, iv, bid, ask = (
-        quotes[name].to_numpy() for name in ("forward", "strike", "t", "iv", "iv_bid", "iv_ask")
-    )
-    if trades:
-        bid, ask = iv * (1 - _TRADE_BAND), iv * (1 + _TRADE_BAND)
+    forward, strike, t, iv = (quotes[name].to_numpy() for name in ("forward", "strike", "t", "iv"))
+    bid, ask = vol_band(quotes, trades=trades)
     usable = ~np.isnan(iv + bid + ask)
     bid, ask = np.where(usable, np.minimum(bid, ask), np.nan), np.maximum(bid, ask)
     dates, starts, counts = np.unique(quotes["date"], return_index=True, return_counts=True)

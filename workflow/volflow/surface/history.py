@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from volflow.surface.days import each_day, out_of_the_money
+from volflow.surface.days import each_day, out_of_the_money, vol_band
 from volflow.surface.models import MODELS, FitSettings, score_expiries
 from volflow.surface.sabr import Sabr
 from volflow.surface.surface import Surface
@@ -49,10 +49,10 @@ def fit_days(vols: pd.DataFrame, settings: FitSettings) -> DayFits:
                 {"date": day.date, "model": name, **dict(zip(scores, row, strict=True))}
                 for row in zip(*scores.values(), strict=True)
             ]
-    ours = fitted["surface"]
+    ours, (low, high) = fitted["surface"], vol_band(quotes, trades=settings.trades)
     smiles = quotes.assign(
         **{f"iv_{name}": column for name, column in fitted.items()},
-        flagged=((ours < quotes["iv_bid"]) | (ours > quotes["iv_ask"])) & (not settings.trades),
+        flagged=(ours < low) | (ours > high),
     )
     return DayFits(
         smiles, pd.DataFrame(fits, columns=list(_FIT_COLUMNS)).astype(_FIT_COLUMNS), surfaces

@@ -19,11 +19,11 @@ from volflow.surface.surface_problem import Point, Stage, SurfaceProblem
 _LONGEST_STEP = 2.0  # in log density
 _SETTLED = 0.01  # a stage ends when a whole step saves less than this share of the cost
 _STAGES = (
-    Stage(0.3, 0.0, 2),
-    Stage(0.04, 0.0, 2),
-    Stage(0.004, 1.0, 2),
-    Stage(0.0, 10.0, 3),
-    Stage(0.0, 150.0, 7),
+    Stage(blur=0.3, stiffness=0.0, damping=1e-3, steps=2),
+    Stage(blur=0.02, stiffness=0.0, damping=1e-3, steps=3),
+    Stage(blur=0.004, stiffness=1.0, damping=0.03, steps=2),
+    Stage(blur=0.0, stiffness=10.0, damping=0.3, steps=2),
+    Stage(blur=0.0, stiffness=150.0, damping=1.0, steps=5),
 )
 
 
@@ -66,7 +66,7 @@ def fit_smiles(smiles: Smiles, smoothing: float = 1.0) -> Surface:
 def _descend(problem: SurfaceProblem, point: Point, stage: Stage) -> Point:
     loss = problem.loss(point, stage)
     for _ in range(stage.steps):
-        step = problem.newton_step(point, loss)
+        step = problem.newton_step(point, loss, stage.damping)
         step *= _LONGEST_STEP / np.maximum(np.abs(step).max(axis=1, keepdims=True), _LONGEST_STEP)
         for fraction in (1, 0.4, 0.15, 0.04):
             trial = problem.evaluate(point.spline + fraction * step)

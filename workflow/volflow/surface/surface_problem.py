@@ -17,7 +17,7 @@ from volflow.core.arrays import Booleans, Floats
 from volflow.surface.densities import Densities, normalise
 from volflow.surface.smiles import Smiles, black_prices
 
-_INTERVALS, _NODES_PER_INTERVAL = 32, 4
+_INTERVALS, _NODES_PER_INTERVAL = 29, 4  # 32 coefficients, which fill whole vectors
 # Lengths are in standard deviations at the money.
 _CENTRE = 0.3  # where the spline is finest: equity densities peak above the forward
 _LEAST_REACH = np.array([14.0, 10.0])  # of the nodes, below and above the money
@@ -29,13 +29,13 @@ _CURVATURE, _WIGGLE = 0.03, 0.01  # weights of the spline's second and third der
 _WALL, _WALL_SCALE, _PULL_SCALE = 0.8, 1.0, 6.0
 _CALENDAR_GIVE = 10  # margins by which an expiry must undercut to cost one half-spread
 
-_DAMPING = 1e-3
-
 
 class Stage(NamedTuple):
     blur: float
     """Added to each half-spread of the log price."""
     stiffness: float
+    damping: float
+    """Holds back the far tails, which no quote pins down, from leaping over a wall."""
     steps: int
 
 
@@ -84,7 +84,6 @@ class SurfaceProblem:
         # longer, the upper triangles are LAPACK's band storage.
         self._slope_rows = np.empty((self.k.size, self.size))
         self._band = np.empty((len(self.parts), self.size * (2 * self.size + 1)))
-        self._damped = self.roughness + _DAMPING * np.eye(self.size)
 
     def start(self) -> Point:
         return self.evaluate(np.zeros((len(self.parts), self.size)))
@@ -117,7 +116,7 @@ class SurfaceProblem:
             link_weight,
         )
 
-    def newton_step(self, point: Point, loss: Loss) -> Floats:
+    def newton_step(self, point: Point, loss: Loss, damping: float) -> Floats:
         size, active = self.size, loss.link_weight > 0
         slopes, (earlier, later) = self._slopes(point, active.ravel())
         # Any move of the spline comes with the tilt that keeps the mass and the mean at one.
@@ -127,10 +126,14 @@ class SurfaceProblem:
         blocks = self._band[:, : 2 * size * size].reshape(-1, size, 2 * size)
         self._band[:] = 0
         gradient = np.matvec(self.roughness, point.spline)
+        damped = self.roughness + damping * np.eye(size)
+        root_weight = np.sqrt(loss.weight)
+        slopes *= root_weight[:, None]
+        force = loss.force / root_weight
         for j, part in enumerate(self.parts):
             rows = slopes[part] @ projection[j]
-            blocks[j, :, :size] = (rows.T * loss.weight[part]) @ rows + self._damped[j]
-            gradient[j] += loss.force[part] @ rows
+            blocks[j, :, :size] = rows.T @ rows + damped[j]
+            gradient[j] += force[part] @ rows
         ends = np.append(0, active.sum(axis=1).cumsum())
         for j in np.flatnonzero(active.any(axis=1)):
             own = slice(ends[j], ends[j + 1])
@@ -140,7 +143,7 @@ class SurfaceProblem:
             blocks[j + 1, :, :size] += hessian[size:, size:]
             gradient[j : j + 2] += (loss.link_force[j, active[j]] @ rows).reshape(2, size)
 
-        blocks *= _upper_triangle(size)
+        self._band *= _upper_triangles(size)
         band = self._band.reshape(-1, 2 * size + 1).T
         step = solveh_banded(
             band, gradient.ravel(), overwrite_ab=True, lower=True, check_finite=False
@@ -159,9 +162,10 @@ class SurfaceProblem:
 
 
 @cache
-def _upper_triangle(size: int) -> Floats:
+def _upper_triangles(size: int) -> Floats:
     """The diagonal is raised against rounding, where a very tight quote dwarfs the damping."""
-    return np.triu(np.ones((size, 2 * size))) + 1e-12 * np.eye(size, 2 * size)
+    mask = np.triu(np.ones((size, 2 * size))) + 1e-12 * np.eye(size, 2 * size)
+    return np.append(mask, np.zeros(size))
 
 
 def _levelling(z: Floats, scale: float) -> tuple[float, Floats]:
