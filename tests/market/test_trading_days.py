@@ -47,6 +47,14 @@ def test_settings_give_the_zone_and_the_time_of_day(tmp_path):
     assert {*chicago["quote_time"], *given["quote_time"]} == {pd.Timestamp("2024-03-14 15:00")}
 
 
+@pytest.mark.parametrize(
+    ("cell", "settings"), [("2024-03-14 15:00", {}), ("3:00 PM", {"quote_date": "2024-03-14"})]
+)
+def test_a_time_column_serves_without_a_date_column(tmp_path, cell, settings):
+    quotes = read(tmp_path, CHAIN.drop(columns="date").assign(quote_time=cell), **settings)
+    assert set(quotes["quote_time"]) == {pd.Timestamp("2024-03-14 15:00")}
+
+
 @pytest.mark.parametrize("zone", ["America/New_York", "Asia/Tokyo"])
 def test_time_to_expiry_does_not_depend_on_the_machine(tmp_path, monkeypatch, zone):
     with monkeypatch.context() as patch:

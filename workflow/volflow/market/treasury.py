@@ -21,6 +21,7 @@ ParYields = dict[float, float]
 
 _TENOR = re.compile(r"(?:bc_)?([\d.,]+)[\s_]*(m|y)(?:o|onths?|r|ears?)?", re.IGNORECASE)
 _YAHOO_TENORS = {"^FVX": 60.0, "^TNX": 120.0, "^TYX": 360.0}
+_HIGHEST_PERCENT = 20
 YAHOO_BILL = "^IRX"
 YAHOO_YIELDS = (YAHOO_BILL, *_YAHOO_TENORS)
 
@@ -40,6 +41,7 @@ def read_par_yields(paths: Iterable[Path], reading: DatedReading) -> dict[date, 
 
 def yahoo_par_yields(closes: Mapping[str, float]) -> ParYields:
     """^IRX is a bank discount rate on 91 days of a 360-day year; the others are bond yields."""
+    closes = {name: close for name, close in closes.items() if -1 < close < _HIGHEST_PERCENT}
     yields = {_YAHOO_TENORS[name]: closes[name] / 100 for name in _YAHOO_TENORS if name in closes}
     if YAHOO_BILL in closes:
         price = 1 - closes[YAHOO_BILL] / 100 * 91 / 360
@@ -86,5 +88,5 @@ def _check_percent(rows: Sequence[ParYields]) -> None:
     long = [value for row in rows for months, value in row.items() if months > 24]
     if long and max(long) < 0.1:
         raise InputError(f"its yields reach only {max(long):g}. Give them in percent, such as 4.25")
-    if values.size and np.abs(values).max() > 25:
+    if values.size and np.abs(values).max() > _HIGHEST_PERCENT:
         raise InputError(f"{np.abs(values).max():g} is no Treasury yield in percent")

@@ -14,7 +14,8 @@ Positions = dict[Field, int]
 _USUAL: dict[Field, str] = {
     "date": "quotedatetime quotereadtime snapshottime quotedate datadate sessiondate tradedate "
     "tradingdate snapshotdate asofdate valuationdate observationdate pricingdate date datetime "
-    "timestamp asof quoteunixtime fetchedat",
+    "timestamp asof quoteunixtime quotetimestamp snapshot fetchedat fetchtime fetchdate "
+    "downloadtime downloaddate",
     "time": "quotetime time",
     "contract": "contractsymbol optionsymbol occsymbol optionroot option contractid contractname "
     "contract optionticker osi occ symbol ticker",

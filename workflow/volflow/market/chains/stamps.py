@@ -64,8 +64,15 @@ class StampReader:
 
     def stamps(self, dates: pa.Array | None, times: pa.Array | None, size: int) -> Columns:
         """The columns that place each row in time."""
-        if dates is None:
+        if dates is None and times is not None and any(map(self._read, distinct(times)[0][:3])):
+            dates, times = times, None
+        if dates is None and times is None:
             read, codes = [self._table_stamp], np.zeros(size, np.intp)
+        elif dates is None:
+            stamp, source = self._table_stamp
+            cells, codes = distinct(times)
+            timed = (self._stamp(self._read_pair(f"{stamp:%Y-%m-%d}", cell)) for cell in cells)
+            read = [(moment, dating | source & Dating.FILE_NAME) for moment, dating in timed]
         else:
             if times is not None:
                 times = as_text(times).fill_null("")
