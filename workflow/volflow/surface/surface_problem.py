@@ -135,7 +135,7 @@ class SurfaceProblem:
             blocks[j, :, :size] = rows.T @ rows + damped[j]
             gradient[j] += force[part] @ rows
         ends = np.append(0, active.sum(axis=1).cumsum())
-        for j in np.flatnonzero(active.any(axis=1)):
+        for j in np.flatnonzero(active.any(axis=1)).tolist():
             own = slice(ends[j], ends[j + 1])
             rows = np.hstack([earlier[own] @ projection[j], -later[own] @ projection[j + 1]])
             hessian = (rows.T * loss.link_weight[j, active[j]]) @ rows
@@ -210,4 +210,4 @@ def _spline_basis() -> Floats:
     """Uniform cubic B-splines at the nodes, a column each."""
     places = np.arange(_INTERVALS * _NODES_PER_INTERVAL + 1) / _NODES_PER_INTERVAL
     distance = np.abs(places[:, None] - np.arange(-1, _INTERVALS + 2))
-    return np.asarray(np.maximum(2 - distance, 0) ** 3 - 4 * np.maximum(1 - distance, 0) ** 3) / 6
+    return np.asarray((np.maximum(2 - distance, 0) ** 3 - 4 * np.maximum(1 - distance, 0) ** 3) / 6)

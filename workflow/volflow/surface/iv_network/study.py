@@ -1,12 +1,12 @@
 """The networks and the baselines on the same test quotes, for each way of holding quotes out."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from volflow.core.arrays import Integers
 from volflow.core.seeds import derive_seed, generator
 from volflow.learning.training import Check
 from volflow.surface.days import spread_over
@@ -86,7 +86,7 @@ def splits(quotes: pd.DataFrame, repeats: int, seed: int) -> Iterator[tuple[str,
     """Those that the quotes allow. Each is 70/15/15, by quote, by expiry or by day."""
     if len(quotes) < FEWEST_QUOTES:
         return
-    expiry = quotes.groupby(["date", "t"]).ngroup().to_numpy(np.int64)
+    expiry = quotes.groupby(["date", "t"]).ngroup().to_numpy()
     by_day = quotes.groupby("date")["t"]
     inner = (quotes["t"] > by_day.transform("min")) & (quotes["t"] < by_day.transform("max"))
     for split, group, free in (
@@ -96,14 +96,14 @@ def splits(quotes: pd.DataFrame, repeats: int, seed: int) -> Iterator[tuple[str,
         for repeat in range(repeats if free.size >= 2 else 0):
             order = generator(seed, "iv_split", split, repeat).permutation(free)
             yield split, repeat, _parts(quotes, group, order, group.max() + 1)
-    day = quotes.groupby("date").ngroup().to_numpy(np.int64)
+    day = quotes.groupby("date").ngroup().to_numpy()
     if day.max() >= 3:
         parts = _parts(quotes, day, np.arange(day.max(), -1, -1), day.max() + 1)
         if parts["test"]["previous"].isin(quotes["date"]).any():
             yield "later_days", 0, parts
 
 
-def _parts(quotes: pd.DataFrame, group: Integers, order: Integers, groups: int) -> Parts:
+def _parts(quotes: pd.DataFrame, group: NDArray[Any], order: NDArray[Any], groups: int) -> Parts:
     """The first groups in `order` are the test, and the next are the validation."""
     size = int(np.clip(round(_HELD_OUT * groups), 1, order.size // 2))
     test, validation = np.isin(group, order[:size]), np.isin(group, order[size : 2 * size])
