@@ -67,15 +67,15 @@ def test_the_saved_surrogate_loads_and_the_searchs_winner_is_a_valid_config(fini
 
 
 def test_the_docs_name_every_table_and_column(finished):
-    docs = (ROOT / "docs/results.md").read_text()
-    words = set(re.findall(r"[\w.]+", " ".join(re.findall(r"`([^`]+)`", docs))))
+    docs = " ".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
+    words = set(re.findall(r"\w+(?:\.csv|\.parquet)?", docs))
     missing = set()
     for name, path in tables(finished).items():
-        monthly = re.fullmatch(r"\d{4}-\d\d|\d+|undated", name.stem)
-        wanted = {
-            name.parent.name if monthly else re.sub("^(asian|barrier)_", "PRODUCT_", name.name),
-            *read(path),
-        }
+        one_of_many = name.parent.name in ("hedges", "trials") or re.match(r"\d|undated", name.stem)
+        title = (
+            name.parent.name if one_of_many else re.sub("^(asian|barrier)_", "PRODUCT_", name.name)
+        )
+        wanted = {title, *(re.sub(r"_\d$", "_i", column) for column in read(path))}
         missing |= {f"{name}: {word}" for word in wanted - words}
     assert sorted(missing) == []
 

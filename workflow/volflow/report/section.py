@@ -35,6 +35,8 @@ class Section:
     def add_figure(self, name: str, figure: Figure, caption: str) -> None:
         path = Path(self.folder, f"{name}.png")
         save_figure(figure, path)
+        figure.set_layout_engine("none")  # it is laid out already
+        save_figure(figure, path.with_suffix(".pdf"))
         self.blocks.append({"type": "figure", "file": path.name, "caption": caption})
 
     def add_table(self, table: pd.DataFrame, caption: str) -> None:
