@@ -58,7 +58,8 @@ def add_parity(section: Section, gaps: pd.DataFrame) -> None:
         )
     ax.axhline(0, c=BLUE)
     ax.set(xlim=(0.7, 1.3), xlabel="strike / forward", ylabel="call - put - D (F - K)")
-    ax.set_yscale("symlog", linthresh=10 ** np.round(np.log10(gaps["forward"].median()) - 3))
+    reach = 2 * gaps[["low", "high"]].abs().max(axis=1).quantile(0.9) + 1e-6
+    ax.set_ylim(-reach, reach)  # stale quotes can be a hundred times further out
     ax.legend()
     caption = (
         "Each synthetic forward from its bid to its ask. A bar that misses zero breaks parity."
