@@ -45,8 +45,8 @@ def add_learning(section: Section, scores: pd.DataFrame, cases: Mapping[str, Cas
         for name, error in zip(best["case"], best["price_rmse"], strict=True)
     )
     section.headlines.append(
-        f"In every rates case, the best learner's RMSE is at most {share:.2%} of the largest price; "
-        f"the hardest is {words(case)}."
+        f"In every rates case, the best learner's RMSE is at most {share:.2%} of the largest "
+        f"price; the hardest is {words(case)}."
     )
     headings = {
         "case": "Case", "learner": "Learner", "samples": "Samples", "seeds": "Seeds",
