@@ -13,16 +13,16 @@ from volflow.market.tabular.dated import DatedReading
 
 
 def main(job: Job) -> None:
+    networks, skipped = [], None
     try:
         history = read_history(job)
     except TooLittleHistoryError as reason:
         write_text("", job.output.surfaces)
-        networks, skipped = [], str(reason)
+        skipped = str(reason)
     else:
         history.save(job.output.surfaces)
         months = job.settings["refit_months"]
         networks = [f"{name}-{history.known(months[name]).digest()}" for name in months]
-        skipped = None
     remove_other_months(Path(job.output.plan).with_name("networks"), networks)
     write_text(json.dumps({"networks": networks, "skipped": skipped}), job.output.plan)
 

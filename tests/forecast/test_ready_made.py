@@ -75,6 +75,7 @@ def test_one_file_shows_the_order_of_dates_for_all(tmp_path):
         ("1Y", "3", "unit of the tenors"),
         ("1/12/2017,1Y", ",1Y", "row 2 under the header has vols, but no date"),
         ("1/12/2017,1Y", "soon,1Y", "'soon' is not a date"),
+        (",0.9,", ",0.9?,", "is not a moneyness"),
         ("0.24", "24", "units mixed"),
     ],
 )

@@ -115,6 +115,14 @@ def test_the_shortest_history_of_one_cell_has_a_forecast_and_no_record():
     assert (study.forecast["lower_90"] < study.forecast["upper_90"]).all()
 
 
+def test_days_further_apart_than_the_horizon_still_give_intervals():
+    grid = grid_of(random_walk(700))
+    study = study_of(build_history(grid[grid.index // 9 % 10 == 0]), **RARE_REFITS)
+    last = study.forecast.iloc[-1]
+    # Five steps of the walk have a 90% interval of 7.4% either side.
+    assert 1.04 < last["upper_90"] / last["iv"] < 1.13
+
+
 def test_another_model_must_win_by_more_than_luck():
     tie = {"volflow": Comparison(1.0, 0.5), "no_change": Comparison(1.0, np.nan)}
     assert choose_model(tie | {"har": Comparison(0.98, 0.05)}, 0.1) == "no_change"

@@ -6,6 +6,7 @@ vega, is a linear programme. It mends a bad cell and leaves its neighbours alone
 """
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.optimize import linprog
 
 from volflow.core.arrays import Floats, Integers
@@ -21,8 +22,9 @@ _LARGEST_FALL = 0.999  # of a cell's time value, so that it still has a vol
 def remove_arbitrage(vols: Floats, tenor_days: Floats, moneyness: Floats) -> Floats:
     """Cells are in order of tenor, then strike. A surface with no arbitrage comes back as it is."""
     t = tenor_days / 365
-    contract = {"kind": np.where(moneyness < 1, -1, 1), "forward": 1, "strike": moneyness, "t": t}
-    price = black_price(**contract, vol=vols)
+    side = np.where(moneyness < 1, -1, 1)
+    contract: dict[str, ArrayLike] = {"forward": 1, "strike": moneyness, "t": t}
+    price = black_price(side, **contract, vol=vols)
     by_strike = [np.flatnonzero(moneyness == strike) for strike in np.unique(moneyness)]
     spreads = _spreads(t, moneyness, by_strike)
     # Intrinsic value is summed apart, so that a far wing is not lost in its rounding.
@@ -31,12 +33,12 @@ def remove_arbitrage(vols: Floats, tenor_days: Floats, moneyness: Floats) -> Flo
     vols = vols.copy()
     if values.min() < -_WORTHLESS:
         # A chord, since by its own tiny vega a cheap wing would seem unable to rise.
-        raised = black_price(**contract, vol=_CHORD * vols)
+        raised = black_price(side, **contract, vol=_CHORD * vols)
         vega = np.maximum((raised - price) / ((_CHORD - 1) * vols), _LEAST_VEGA)
         move = vega * _least_move(spreads[:, :-1] * vega, values, _LARGEST_FALL * price / vega)
         prices = np.maximum(price + move, (1 - _LARGEST_FALL) * price)
         moved = np.abs(prices - price) > _WORTHLESS
-        vols = np.where(moved, implied_vol(**contract, price=prices), vols)
+        vols = np.where(moved, implied_vol(side, **contract, price=prices), vols)
     for cells in by_strike:  # where options are worthless, only the vols show a calendar spread
         variance = vols[cells] ** 2 * t[cells]
         vols[cells] *= np.sqrt(np.maximum.accumulate(variance) / variance)
@@ -59,12 +61,12 @@ def _least_move(slopes: Floats, slack: Floats, most_down: Floats) -> Floats:
     """The x >= -most_down of least absolute sum with slack + slopes @ x >= 0."""
     size = np.abs(slopes).max(axis=1)
     ups_and_downs = np.hstack([slopes, -slopes]) / size[:, None]
-    limits = np.append(np.full(len(most_down), np.inf), most_down)
+    limits = [np.inf] * len(most_down) + most_down.tolist()
     solution = linprog(
         np.ones(len(limits)),
         -ups_and_downs,
         slack / size,
-        bounds=np.column_stack([np.zeros(len(limits)), limits]),
+        bounds=[(0.0, limit) for limit in limits],
         options={"primal_feasibility_tolerance": 1e-10},
     )
     if solution.x is None:

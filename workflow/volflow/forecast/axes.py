@@ -45,9 +45,8 @@ def read_moneyness(labels: Sequence[str]) -> tuple[Floats, bool]:
         return np.where(at_the_money, 0, levels), False
     if high > 10 and (low <= 100 <= high or at_the_money.any()):
         levels, low, high = levels / 100, low / 100, high / 100
-    return np.round(np.where(at_the_money, 1, levels), 10), bool(
-        low <= 1 <= high or at_the_money.any()
-    )
+    levels[at_the_money] = 1
+    return levels.round(10), bool(low <= 1 <= high or at_the_money.any())
 
 
 def _unit_shown_by(numbers: list[float]) -> float:
@@ -70,6 +69,8 @@ def _period(text: str) -> float:
 
 def _level(text: str) -> float:
     if not (match := _LEVEL.fullmatch(text)):
+        if re.match(rf"[-+]?{_NUMBER}", text):
+            raise InputError(f"{text!r} is not a moneyness such as 0.9, 90% or 25DP")
         return np.nan
     return _number(match[1] + match[2]) / (100 if match[3] else 1)
 

@@ -6,7 +6,7 @@ The result depends only on the days before the last cut-off, so a new day needs 
 import copy
 import time
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -126,12 +126,12 @@ def _examples(past: History, horizon: int, first: int = 0) -> list[Tensor]:
 
 def _schedule(network: SurfaceNetwork, examples: int) -> Schedule:
     design = network.design
-    basics = (design.steps, design.batch_size, design.learning_rate, "adam")
+    adam = Schedule(design.steps, design.batch_size, design.learning_rate, "adam")
     if isinstance(network, ChangeNetwork):
-        return Schedule(*basics, weight_decay=1e-4, checks=min(design.steps, 3), patience=2)
+        return replace(adam, weight_decay=1e-4, checks=min(design.steps, 3), patience=2)
     epochs = design.steps / max(examples // design.batch_size, 1)
-    return Schedule(
-        *basics,
+    return replace(
+        adam,
         shape=lambda progress: 0.99 ** int(progress * epochs),
         betas=(0.95, 0.999),
         weight_decay=1e-5,

@@ -70,12 +70,14 @@ class History:
         """The row that lies 1 to `horizon` trading days after each row, or -1 if there is none."""
         rows = np.full(self.day[-1] + horizon + 1, -1)
         rows[self.day] = np.arange(len(self))
-        return rows[self.day[:, None] + np.arange(1, horizon + 1)]
+        return np.asarray(rows[self.day[:, None] + np.arange(1, horizon + 1)])
 
     def outcomes(self, horizon: int) -> Floats:
         """The changes that came about: NaN unless the cell was observed at both ends."""
         seen = np.where(self.observed, self.log_vol, np.nan)
-        return np.vstack([seen, np.full(self.cells, np.nan)])[self.targets(horizon)] - seen[:, None]
+        return np.asarray(
+            np.vstack([seen, np.full(self.cells, np.nan)])[self.targets(horizon)] - seen[:, None]
+        )
 
     def periods(self, months: int = 1) -> list[slice]:
         """Runs of origins that share a fit, which learns from the rows before the run."""

@@ -15,6 +15,8 @@ QUANTILES = {"lower_90": 0.05, "lower_50": 0.25, "upper_50": 0.75, "upper_90": 0
 
 _BINS, _REACH = 800, 8.0  # even in asinh, out to 1,500 typical moves
 _EDGES = np.sinh(np.linspace(-_REACH, _REACH, _BINS + 1))
+_PRIOR = np.diff(np.sign(_EDGES) * -np.expm1(-np.abs(_EDGES))) / 2
+"""One Laplace error, which is all there is where the days lie further apart than the horizon."""
 _HALF_LIFE_MONTHS = 12
 _NUDGE = 0.1
 _LOWEST_LEVELS, _HIGHEST_LEVELS = (0.005, 0.15, 0.6, 0.85), (0.15, 0.4, 0.85, 0.995)
@@ -37,7 +39,7 @@ def error_quantiles(history: History, errors: Floats) -> Floats:
             tried[step] = np.isfinite(new).sum()
         shortfall = borrowing @ (wanted * tried - under) / np.maximum(borrowing @ tried, 1e-9)
         levels = np.clip(levels + _NUDGE * shortfall, _LOWEST_LEVELS, _HIGHEST_LEVELS)
-        for step, below in enumerate((borrowing @ counts).cumsum(axis=1)):
+        for step, below in enumerate((borrowing @ counts + _PRIOR).cumsum(axis=1)):
             quantiles[period, step] = np.interp(levels[step] * below[-1], below, _EDGES[1:])
     # The forecast itself lies inside both intervals.
     return np.where(wanted < 0.5, np.minimum(quantiles, 0), np.maximum(quantiles, 0))

@@ -71,8 +71,8 @@ class SurfaceNetwork(nn.Module, ABC):
         today = self.outcomes(origins, origins[:, None])
         today = today.where(~today.isnan(), surfaces[:, :1])
         temporal = surfaces.diff(dim=1, prepend=today).abs().mean(dim=(0, 2)).sum()
-        squares = sum((surfaces.index_select(-1, to) - surfaces) ** 2 for to in self.neighbours)
-        spatial = torch.sqrt(squares + 1e-12).mean(dim=(0, 2)).sum()
+        down, across = (surfaces.index_select(-1, to) - surfaces for to in self.neighbours)
+        spatial = torch.sqrt(down**2 + across**2 + 1e-12).mean(dim=(0, 2)).sum()
         smoothness = design.temporal_weight * temporal + design.spatial_weight * spatial
         return _rmse(surfaces, truth) + smoothness
 

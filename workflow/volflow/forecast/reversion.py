@@ -32,4 +32,4 @@ def progress(horizon: int) -> Floats:
 
 def reversion_forecasts(history: History, signals: Signals, horizon: int) -> Floats:
     gaps = (signals.level_gaps + signals.shape_gaps) * shortness(history)[:, None]
-    return progress(horizon) @ SHARES @ gaps.mT
+    return np.asarray(progress(horizon) @ SHARES @ gaps.mT)

@@ -86,15 +86,15 @@ class Scorer:
 
     def _squared_errors(self, changes: Floats) -> Floats:
         errors = self._today * (np.exp(changes[self._origins]) - self._growth)
-        return np.where(np.isnan(self._growth), 0, errors**2) @ self._membership
+        return np.asarray(np.where(np.isnan(self._growth), 0, errors**2) @ self._membership)
 
 
 def diebold_mariano(gains: Floats, day: Integers, horizon: int) -> float:
     """The one-sided p-value of a mean gain in loss above zero, for origins on the given days.
 
     Outcomes overlap, so the variance is a long-run one. It comes from the gains' slowest cosine
-    waves, which makes the statistic Student's t even in short samples (Lazarus, Lewis, Stock and
-    Watson 2018). No wave is shorter than eight horizons.
+    waves, which makes the statistic Student's t even in short samples. No wave is shorter than
+    eight horizons.
     """
     span = day[-1] - day[0] + 1 if len(day) else 0
     waves = int(min(0.4 * len(day) ** (2 / 3), span / (4 * horizon)))

@@ -96,7 +96,7 @@ def weekly_pattern(history: History, signals: Signals, horizon: int) -> Floats:
     for weekday in np.unique(today):
         means = gaps[today == weekday].ewm(halflife=52).mean()
         usual[weekday] = means.reindex(rows, method="ffill")
-    return np.nan_to_num(usual[today, rows][:, None] - usual[later, rows[:, None]])
+    return np.asarray(np.nan_to_num(usual[today, rows][:, None] - usual[later, rows[:, None]]))
 
 
 def _running_slope(history: History, x: Floats, y: Floats, default: float) -> Floats:
@@ -118,7 +118,9 @@ def _typical_move(history: History) -> Floats:
 def _contrast(coordinate: Floats) -> Floats:
     """Weights that give the rise across the grid along a coordinate."""
     centred = coordinate - coordinate.mean()
-    return centred / (np.abs(centred).sum() / 2) if np.ptp(coordinate) else np.zeros_like(centred)
+    return np.asarray(
+        centred / (np.abs(centred).sum() / 2) if np.ptp(coordinate) else np.zeros_like(centred)
+    )
 
 
 def _spot_signals(history: History) -> list[Floats]:

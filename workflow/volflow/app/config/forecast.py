@@ -10,6 +10,7 @@ from volflow.app.config.section import ByPreset, Section
 Baseline = Literal["forecaster", "lstm", "lstm_attention"]
 Network = Literal["volflow_network", Baseline]
 Days = Annotated[int, Field(ge=1, le=260)]
+Horizon = Annotated[int, Field(ge=1, le=130)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Dropout = Annotated[float, Field(ge=0, lt=1)]
 LearningRate = Annotated[float, Field(gt=0, le=1)]
@@ -60,8 +61,8 @@ class Search(Section):
 
 class Forecast(Section):
     window: Days
-    horizon: Days
-    days_ahead: Days | None
+    horizon: Horizon
+    days_ahead: Horizon | None
     teacher_forcing: Share
     temporal_weight: NonNegativeFloat
     spatial_weight: NonNegativeFloat
