@@ -1,8 +1,13 @@
 """Forwards, discount factors and vols come back from chains that were priced with known ones."""
 
+import tempfile
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from market.synthetic import call_put_gap, chain, near_the_money, read, smile, vols_of, years
 from volflow import black_greeks, black_price
@@ -100,6 +105,16 @@ def test_american_quotes_give_their_vols(tmp_path, rate, dividend_yield, dropped
     assert vol_error(vols_of(read(tmp_path, table, exercise="european")), 100) > 0.1
 
 
+def test_a_spot_adjusted_for_a_split_is_not_believed(tmp_path):
+    table = chain(root="XYZ", spot=100, dividends=[], dividend_yield=0, **EXACT)
+    quotes = read(tmp_path, table.assign(spot=25))
+    vols = vols_of(quotes)
+    assert vol_error(vols, 100) < 0.01
+    (day,) = describe_days(quotes, vols, {}).itertuples()
+    assert day.spot == pytest.approx(100, abs=0.01)
+    assert "spot: from parity" in day.assumed
+
+
 def test_later_stages_see_european_prices_and_no_vol_where_exercise_is_best(tmp_path):
     table = chain(root="XYZ", spot=100, dividends=[], dividend_yield=0, **EXACT)
     vols = vols_of(read(tmp_path, table))
@@ -194,3 +209,26 @@ def test_a_month_with_no_kept_quote_gives_an_empty_table(tmp_path):
     assert empty.empty
     assert empty.dtypes.equals(vols_of(read(tmp_path, chain())).dtypes)
     assert describe_days(quotes, empty, {})["n_vols"].tolist() == [0]
+
+
+@given(seed=st.integers(0, 999), root=st.sampled_from(["SPXW", "XYZ", "VIX"]), trades=st.booleans())
+def test_a_day_of_nonsense_never_stops_the_month(seed, root, trades):
+    random = np.random.default_rng(seed)
+    table = chain(expiries=["2024-03-15", "2024-06-28", "2029-12-31"], root=root, spot=100)
+    table = table.sample(random.integers(1, len(table)), random_state=seed)
+    garbled = random.random(len(table)) < random.random()
+    bid = np.where(garbled, 10 ** random.uniform(-2, 4, len(table)), table["bid"])
+    table = table.assign(bid=bid, ask=bid * random.choice([1, 1.1]), last=bid)
+    table["spot"] *= random.choice([1, 1, 1e-3, 50, np.nan])
+    known = {"2024-03-14": {"dividends": [("2024-04-24", random.choice([1.0, 500.0]))]}}
+    with tempfile.TemporaryDirectory() as folder:
+        quotes = read(Path(folder), table, price="last" if trades else "mid")
+    vols = vols_of(
+        quotes, known if seed % 2 else {}, trades, interest_rate=[None, 0.03][seed % 3 > 0]
+    )
+    assert len(vols) == quotes["drop_reason"].isna().sum()
+    solved = vols[vols["iv_status"] == "ok"]
+    assert np.isfinite(solved[["iv", "forward", "discount", "spot", "european_price"]]).all(
+        axis=None
+    )
+    assert len(describe_days(quotes, vols, {})) == 1

@@ -149,7 +149,8 @@ def _canonical_order(raw: Columns, contracts: Integers) -> Integers:
         spread = np.where((bid > 0) & (ask >= bid), ask - bid, np.inf)
         barred = raw["foreign"] | raw["unreadable"] | raw["non_standard"] | (raw["verdict"] != 0)
         keys = [raw[name][rows] for name in sorted(raw)]  # a last resort, for a fixed order
-        keys += [spread, -raw["moment"][rows].view(np.int64), barred[rows], contracts[rows]]
+        latest = [-raw[name][rows].view(np.int64) for name in ("stamp", "moment")]
+        keys += [spread, *latest, barred[rows], contracts[rows]]
         order[tied] = rows[np.lexsort(keys)]
     return order
 

@@ -30,16 +30,17 @@ def describe_days(
 
     days["n_vols"] = found["n_vols"].fillna(0).astype("int64")
     days["quote_time"] = standing["quote_time"].max()
-    days["spot"] = stated_spot.fillna(found["spot"])
+    days["spot"] = found["spot"].fillna(stated_spot)
+    from_parity = days["spot"].notna() & ~((days["spot"] / stated_spot - 1).abs() < 0.1)
     notes = standing["assumed"].agg(lambda texts: "; ".join(texts.unique()))
     days["assumed"] = pd.array(
         [
             _assumptions(
                 notes[date],
-                spot_from_parity=pd.isna(stated_spot[date]) and pd.notna(spot),
+                spot_from_parity=bool(from_parity[date]),
                 carried=count > 0 and bool(found["carried"][date]),
             )
-            for date, spot, count in zip(days.index, days["spot"], days["n_vols"], strict=True)
+            for date, count in zip(days.index, days["n_vols"], strict=True)
         ],
         dtype="str",
     )

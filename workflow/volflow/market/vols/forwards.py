@@ -9,12 +9,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from volflow.core.arrays import Booleans, Floats, Integers
+from volflow.core.arrays import Booleans, Floats
 from volflow.market.months import DayCarry
 from volflow.market.vols.parity import Evidence, Pairs, choose_pairs, weigh
 from volflow.market.vols.quote_model import Carry, QuoteModel, present_values
 from volflow.market.vols.rates import UNINFORMED_RATE, pool_rates
 from volflow.market.vols.slices import Slices
+from volflow.market.vols.yields import LARGEST_SPOT_GAP, carry_to, fill_gaps
 
 _MOST_STEPS, _MOST_EUROPEAN_STEPS = 20, 3
 _FORWARD_STEPS = 2  # before an American rate may move: it could explain a wrong forward away
@@ -24,7 +25,6 @@ _LARGEST_RATE_STEP = 0.03
 # Neighbouring mids err together, and early exercise is only modelled, so a regression overrates
 # the precision of its slope.
 _TRUST = {"european": 1 / 2**2, "american": 1 / 5**2}
-_FRESHER_THAN_SPOT = 10 / 365  # so near a forward is a better guide to the spot than a stale print
 
 
 @dataclass(frozen=True)
@@ -66,21 +66,23 @@ def solve_forwards(
         if not (busy := busy & (np.bincount(slices.day, unsettled) > 0)[slices.day]).any():
             break
 
-    _fill_gaps(model, forward, rate, anchored, assumptions.dividend_yield or 0.0)
-    carry, spot, _ = _carry(model, forward, rate)
-    return Forwards(carry, np.where(slices.spot > 0, slices.spot, spot), by_parity)
+    fill_gaps(model, forward, rate, anchored, assumptions.dividend_yield or 0.0)
+    carry, spot, _ = carry_to(model, forward, rate)
+    printed = np.abs(np.log(slices.spot / spot)) < LARGEST_SPOT_GAP
+    printed |= slices.on_futures & (slices.spot > 0)
+    return Forwards(carry, np.where(printed, slices.spot, spot), by_parity)
 
 
 def _first_forwards(model: QuoteModel, pairs: Pairs, rate: Floats) -> Floats:
     """Calls that will be exercised before a dividend hide it from parity, so it is taken off."""
     slices, cash = model.slices, present_values(model.dividends, rate)
     rough = np.where(pairs.rough_forward > 0, pairs.rough_forward, np.nan)
-    net = (_carry(model, rough, rate)[1] - cash) * np.exp(rate * slices.t)
+    net = (carry_to(model, rough, rate)[1] - cash) * np.exp(rate * slices.t)
     return np.where(slices.american & (cash > 0) & (net > 0), np.minimum(rough, net), rough)
 
 
 def _evidence(model: QuoteModel, pairs: Pairs, forward: Floats, rate: Floats) -> Evidence:
-    carry, _, pinned = _carry(model, forward, rate)
+    carry, _, pinned = carry_to(model, forward, rate)
     misses = _misses(model, pairs, carry)
     by_forward, by_rate = (
         misses - _misses(model, pairs, _bumped(carry, pinned, model.slices.t, forward=which))
@@ -147,51 +149,3 @@ def _bumped(carry: Carry, pinned: Booleans, t: Floats, *, forward: bool) -> Carr
     else:
         bumped, change = replace(carry, rate=carry.rate + _RATE_BUMP), np.full(len(t), _RATE_BUMP)
     return replace(bumped, dividend_yield=carry.dividend_yield + np.where(pinned, 0, change))
-
-
-def _carry(model: QuoteModel, forward: Floats, rate: Floats) -> tuple[Carry, Floats, Booleans]:
-    """With the yield that leads from the spot to each forward.
-
-    Also that spot, and whether each slice is the one from which it was taken.
-    """
-    slices, cash = model.slices, present_values(model.dividends, rate)
-    prepaid = forward * np.exp(-rate * slices.t)
-    spot, pinned = np.full(len(forward), np.nan), np.zeros(len(forward), bool)
-    for members in slices.days():
-        if len(priced := members[forward[members] > 0]) == 0:
-            continue
-        first, t = priced[0], slices.t[priced]
-        if slices.spot[first] > 0 and t[0] > _FRESHER_THAN_SPOT:
-            spot[members] = np.where(slices.spot > 0, slices.spot, slices.spot[first])[members]
-            continue
-        worth = prepaid[priced] + cash[priced]
-        last = np.searchsorted(t, t[0] + 1, side="right") - 1
-        leak = np.log(worth[0] / worth[last]) / max(t[last] - t[0], 0.1)
-        spot[members] = worth[0] * np.exp(max(leak, 0) * t[0])
-        pinned[first] = True
-    dividends = model.dividends_within(spot - prepaid, rate)
-    implied = np.log((spot - present_values(dividends, rate)) / prepaid) / slices.t
-    dividend_yield = np.where(slices.on_futures, rate, np.nan_to_num(implied))
-    return Carry(forward, rate, dividend_yield, dividends), spot, pinned
-
-
-def _fill_gaps(
-    model: QuoteModel, forward: Floats, rate: Floats, anchored: list[bool], dividend_yield: float
-) -> None:
-    """A slice with no pair takes its yield from its neighbours, or failing those the settings."""
-    slices = model.slices
-    if not np.isnan(forward).any():
-        return
-    _, spot, _ = _carry(model, forward, rate)
-    cash = present_values(model.dividends, rate)
-    for day, members in enumerate(slices.days()):
-        gaps: Integers = members[np.isnan(forward[members]) & ~slices.on_futures[members]]
-        priced, t = members[forward[members] > 0], slices.t[gaps]
-        if len(priced):
-            leaks = (np.log((spot - cash) / forward) + rate * slices.t)[priced]
-            leak = np.interp(t, np.append(0, slices.t[priced]), np.append(0, leaks))
-            horizon = slices.t[priced[-1]]
-            leak += np.maximum(t - horizon, 0) * leaks[-1] / max(horizon, 0.25)
-            forward[gaps] = (spot - cash)[gaps] * np.exp(rate[gaps] * t - leak)
-        elif anchored[day]:
-            forward[gaps] = (slices.spot - cash)[gaps] * np.exp((rate[gaps] - dividend_yield) * t)

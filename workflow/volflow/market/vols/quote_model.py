@@ -53,12 +53,13 @@ class QuoteModel:
                     times = np.maximum(slices.t[i] - (slices.expiry[i] - eves) / _YEAR, 0)
                     self.dividends[i] = np.column_stack([times, cash])[eves < slices.expiry[i]]
 
-    def dividends_within(self, shown: Floats, rate: Floats) -> Dividends:
+    def dividends_within(self, spot: Floats, prepaid: Floats, rate: Floats) -> Dividends:
         """Those that fit in what each forward shows: a projected one may fall after expiry."""
         counted = {}
         for i, due in self.dividends.items():
             values = due[:, 1] * np.exp(-rate[i] * due[:, 0])
-            if (fits := np.cumsum(values) - values / 2 <= shown[i]).any():
+            total = np.cumsum(values)
+            if (fits := (total - values / 2 <= spot[i] - prepaid[i]) & (total < spot[i])).any():
                 counted[i] = due[fits]
         return counted
 
