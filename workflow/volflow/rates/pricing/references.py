@@ -21,6 +21,8 @@ from volflow.rates.products.exotic import BarrierSwaption, DigitalCaplet
 from volflow.rates.products.linear import Settlements
 from volflow.rates.products.product import Product
 
+_BATCH_STATES = 1024  # a quadrature tapes each state against all its nodes
+
 Pricer = Callable[[float, Tensor], Tensor]
 """From a time and states to values, which torch can differentiate."""
 
@@ -53,9 +55,12 @@ def exact_pricer(
 
 
 def values_and_gradients(pricer: Pricer, time: float, states: Tensor) -> tuple[Tensor, Tensor]:
-    states = states.detach().requires_grad_()
-    values = pricer(time, states)
-    return values.detach(), torch.autograd.grad(values.sum(), states)[0]
+    values, gradients = [], []
+    for batch in states.detach().split(_BATCH_STATES):
+        prices = pricer(time, batch.requires_grad_())
+        gradients += torch.autograd.grad(prices.sum(), batch)
+        values.append(prices.detach())
+    return torch.cat(values), torch.cat(gradients)
 
 
 def reference_values(
