@@ -61,7 +61,7 @@ def _funnel(total: int, dropped: "pd.Series[int]", days: pd.DataFrame) -> Figure
             label=label,
         )
     daily.set(ylabel="quotes", ylim=(0, 1.08 * days["n_rows"].max()))
-    daily.legend()
+    daily.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2)
     return figure
 
 
