@@ -39,6 +39,7 @@ def test_the_treasurys_spellings(tmp_path, text):
     [
         ("Date,3 Mo,10 Yr\n2025-03-14,0.043,0.045", "in percent"),
         ("Date,3 Mo,10 Yr\n2025-03-14,430,450", "450 is no Treasury yield"),
+        ("Date,3 Mo,10 Yr\n2025-03-14,#REF!,4.5", "2025-03-14 has text in place of a number"),
         ("Date,Open,Close\n2025-03-14,4,4", "tenors such as"),
     ],
 )

@@ -33,7 +33,7 @@ from volflow.market.tabular.filenames import JSON, format_of
 from volflow.market.tabular.files import naming, open_sheets
 from volflow.market.tabular.numbers import NumberReader
 from volflow.market.tabular.sheet import Sheet
-from volflow.market.tabular.text import distinct, map_cells
+from volflow.market.tabular.text import distinct, is_blank, map_cells
 
 _VALUES: tuple[Field, ...] = ("bid", "ask", "last", "volume", "open_interest", "vendor_iv", "spot")
 _NUMBERS: tuple[Field, ...] = (*_VALUES, "strike", "spot_bid", "spot_ask")
@@ -205,7 +205,7 @@ def _garbled(cells: Cells, name: Field, unread: Booleans) -> Booleans:
     """The unread cells that are not blank. If that is most of them, the column is misunderstood."""
     if name not in cells or not unread.any():
         return np.zeros_like(unread)
-    garbled: Booleans = unread & ~map_cells(cells[name], vocabulary.is_blank, bool)
+    garbled: Booleans = unread & ~map_cells(cells[name], is_blank, bool)
     if garbled.sum() > max(5, (~unread).sum()):
         raise InputError(
             f"its {name} column holds {cells[name][int(garbled.argmax())].as_py()!r}, which is no "

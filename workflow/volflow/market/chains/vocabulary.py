@@ -9,6 +9,7 @@ import numpy as np
 from volflow.core.arrays import Booleans, Floats
 from volflow.market.chains.options import Field
 from volflow.market.contracts import Stated
+from volflow.market.tabular.text import BLANK
 
 _SIGNS = {
     **dict.fromkeys(["c", "call", "calls", "ce", "call option", "1", "+1", "1.0"], 1),
@@ -22,8 +23,7 @@ _SETTLEMENT = {
     **dict.fromkeys(["am", "1", "1.0", "true"], Stated.AM),
     **dict.fromkeys(["pm", "0", "0.0", "false"], Stated.PM),
 }
-_BLANK = {"", "-", "--", "\N{EM DASH}", "\N{EN DASH}", "na", "n/a", "#n/a", "nan", "null", "none"}
-_STANDARD = _BLANK | {"regular", "standard", "0", "0.0", "100", "100.0"}
+_STANDARD = BLANK | {"regular", "standard", "0", "0.0", "100", "100.0"}
 
 
 def sign_of(cell: str) -> int:
@@ -34,10 +34,6 @@ def sign_in_name(label: str) -> int:
     """A file or sheet called `calls` or `puts` needs no column to say so."""
     named = re.findall(r"(?<![a-z])(call|put)s?(?![a-z])", PurePath(label).name.lower())
     return _SIGNS[named[0]] if len(set(named)) == 1 else 0
-
-
-def is_blank(cell: str) -> bool:
-    return cell.lower() in _BLANK
 
 
 def is_placeholder(iv: Floats) -> Booleans:

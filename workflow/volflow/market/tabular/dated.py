@@ -6,11 +6,13 @@ from datetime import date
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
+import numpy as np
+
 from volflow.core.errors import InputError
 from volflow.market.tabular.dates import DateOrder, order_shown_by, read_datetime
 from volflow.market.tabular.files import open_sheets
 from volflow.market.tabular.numbers import DecimalMark, NumberReader
-from volflow.market.tabular.text import distinct
+from volflow.market.tabular.text import distinct, is_blank, map_cells
 
 Key = TypeVar("Key")
 
@@ -42,11 +44,15 @@ def read_dated_rows(
         for dates, *columns in sheet.batches([dated[0], *keys]):
             cells, codes = distinct(dates)
             order = order_shown_by(cells) or reading.date_order
-            values = zip(*(column.tolist() for column in numbers.read(columns)), strict=True)
-            for code, row in zip(codes, values, strict=True):
+            values = np.column_stack(numbers.read(columns))
+            blank = np.column_stack([map_cells(column, is_blank, bool) for column in columns])
+            garbled = (np.isnan(values) & ~blank).any(axis=1)
+            for code, row, bad in zip(codes, values.tolist(), garbled, strict=True):
                 found = {k: v for k, v in zip(keys.values(), row, strict=True) if not math.isnan(v)}
-                if found and (moment := read_datetime(cells[code], order)):
-                    rows.append((moment.date(), found))
+                if moment := read_datetime(cells[code], order):
+                    if bad:
+                        raise InputError(f"the row of {cells[code]} has text in place of a number")
+                    rows += [(moment.date(), found)] if found else []
                 elif found and any(map(str.isdigit, cells[code])):
                     raise InputError(f"{cells[code]!r} is not a date")
     return rows

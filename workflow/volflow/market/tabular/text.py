@@ -9,12 +9,17 @@ import pyarrow as pa
 from numpy.typing import DTypeLike, NDArray
 from pandas.api.extensions import ExtensionArray
 
+BLANK = {"", "-", "--", "\N{EM DASH}", "\N{EN DASH}", "na", "n/a", "#n/a", "nan", "null", "none"}
 _STR = pd.StringDtype("pyarrow", na_value=np.nan)
 
 
 def is_text(column: pa.Array) -> bool:
     kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
     return bool(kind in (pa.string(), pa.large_string(), pa.string_view()))
+
+
+def is_blank(cell: str) -> bool:
+    return cell.lower() in BLANK
 
 
 def as_text(column: pa.Array) -> pa.Array:
