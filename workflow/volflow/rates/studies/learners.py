@@ -20,6 +20,7 @@ Learner = Literal["regression", "differential_regression", "network", "different
 HIDDEN = (20, 20, 20, 20)
 ACTIVATION: Activation = "silu"
 _MANY_INPUTS = 3  # from here on, a differential learner starts with differential PCA
+_SPLINE_SHARE = 0.95
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,10 @@ def learn(learner: Learner, samples: Samples, training: Training) -> LearnedPric
     gradients, axes = samples.gradients * spread / scale, np.eye(len(centre))
     if differential and len(centre) >= _MANY_INPUTS:
         axes = differential_pca(gradients)
+        # Splines on two axes do far better than polynomials on more, unless the rest hold much.
+        essential = differential_pca(gradients, _SPLINE_SHARE).shape[1]
+        if learner.endswith("regression") and essential <= 2:
+            axes = axes[:, :2]
     projection = axes / spread[:, None]
     features = (samples.inputs - centre) @ projection
     scaled = Samples(features, (samples.values - level) / scale, gradients @ axes)
