@@ -17,6 +17,7 @@ MODULES = [
     "heston",
     "surfaces",
     "exotics",
+    "forecasts",
     "rates",
     "reading",
     "interfaces",
