@@ -19,6 +19,7 @@ MODULES = [
     "exotics",
     "forecasts",
     "rates",
+    "forecasts",
     "reading",
     "interfaces",
 ]

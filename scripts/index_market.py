@@ -9,7 +9,7 @@ from volflow.market.carry import CarrySources
 from volflow.market.chains.options import ReadOptions
 from volflow.market.contracts import unnamed_notice
 from volflow.market.indexing import build_index
-from volflow.market.publishing import remove_other_months
+from volflow.market.publishing import remove_other_folders
 from volflow.market.snapshots import SnapshotRules
 from volflow.market.staging import stage_files
 from volflow.market.tabular.dated import DatedReading
@@ -28,7 +28,7 @@ def main(job: Job) -> None:
     index = build_index(staged, job.wildcards.market, options.underlying, rules, carry)
     if not (options.underlying or any(any(file.underlyings) for file in staged.values())):
         job.announce(f"{job.wildcards.market}: {unnamed_notice(index['underlying'])}")
-    remove_other_months(work / "months", index["months"])
+    remove_other_folders(work / "months", index["months"])
     write_text(json.dumps(index), job.output.index_file)
 
 

@@ -8,7 +8,7 @@ from volflow.core.tables import read_table, write_text
 from volflow.forecast.history import History
 from volflow.forecast.preparation import TooLittleHistoryError, build_history
 from volflow.forecast.ready_made import read_surfaces
-from volflow.market.publishing import remove_other_months
+from volflow.market.publishing import remove_other_folders
 from volflow.market.tabular.dated import DatedReading
 
 
@@ -23,7 +23,7 @@ def main(job: Job) -> None:
         history.save(job.output.surfaces)
         months = job.settings["refit_months"]
         networks = [f"{name}-{history.known(months[name]).digest()}" for name in months]
-    remove_other_months(Path(job.output.plan).with_name("networks"), networks)
+    remove_other_folders(Path(job.output.plan).with_name("networks"), networks)
     write_text(json.dumps({"networks": networks, "skipped": skipped}), job.output.plan)
 
 

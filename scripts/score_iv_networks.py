@@ -7,7 +7,7 @@ import pandas as pd
 
 from volflow.app.job import Job, run
 from volflow.core.tables import read_table, write_table
-from volflow.market.publishing import remove_other_months
+from volflow.market.publishing import remove_other_folders
 from volflow.report.figures import house_style
 from volflow.report.iv_networks import add_study
 from volflow.report.section import Section
@@ -19,7 +19,7 @@ from volflow.surface.models import FitSettings
 def main(job: Job) -> None:
     study, folder = Path(job.input.study), Path(job.output.results)
     shutil.copytree(study, folder)
-    remove_other_months(study.parent, [study.name])
+    remove_other_folders(study.parent, [study.name])
     errors, curves = read_table(study / "errors.parquet"), read_table(study / "curves.parquet")
     section = Section(job.output.section, "The IV networks", files=[str(folder / "scores.csv")])
     for path, market in zip(job.input.other, job.settings["other"], strict=True):

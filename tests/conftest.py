@@ -20,6 +20,4 @@ def validation_dir():
 @pytest.fixture(scope="session")
 def reference(validation_dir):
     """Reads a published table by name."""
-    return lambda name: pd.read_csv(
-        validation_dir / "reference" / f"{name}.csv"
-    )
+    return lambda name: pd.read_csv(validation_dir / "reference" / f"{name}.csv")

@@ -81,6 +81,7 @@ def test_auto_says_when_it_falls_back_and_surrogate_refuses():
     ("row", "note"),
     [
         ("swap,put,100,95,0.5,0.03,0.01,,,,,,,", "product must be one of vanilla, barrier, asian"),
+        ("vanilla,put,100,95,0.5,0.03,#N/A,,,,,,,", "dividend_yield is not a number"),
         ("vanilla,put,100,,0.5,0.03,0.01,,,,,,,", "strike is missing"),
         ("vanilla,put,100,95,6m,0.03,0.01,,,,,,,", "t is not a number"),
         ("vanilla,put,100,95,0.5,3,0.01,,,,,,,", "rate must be a decimal, such as 0.05 for 5%"),
@@ -112,6 +113,11 @@ def test_a_book_as_people_save_it():
     )
     saved = priced("\ufeffMy book\n\n".replace("\n", "\r\n") + european.replace("\n", "\r\n"))
     pd.testing.assert_frame_equal(saved.loc[:, "price":], priced(BOOK).loc[:, "price":])
+
+
+def test_na_marks_cells_that_do_not_apply():
+    marked = BOOK.replace(",,", ",NA,").replace(",,", ",NA,")
+    pd.testing.assert_frame_equal(priced(marked).loc[:, "price":], priced(BOOK).loc[:, "price":])
 
 
 def test_a_row_may_bring_its_own_model():

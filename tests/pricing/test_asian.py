@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from pricing.bumps import bumped_greeks
 
 import volflow as vf
+from pricing.bumps import bumped_greeks
 from volflow.numerics.random import sobol_bits
 from volflow.pricing.heston_paths import LANES, SOBOL_DIMENSIONS, new_block, plan_paths, simulate
 

@@ -10,7 +10,7 @@ rule calibrate_heston:
     log:
         "results/logs/calibrate_heston/{market}/{month}.log",
     conda:
-        "../../envs/market.yaml"
+        "../../envs/base.yaml"
     threads: 1
     resources:
         mem_mb=memory(1000),
@@ -29,7 +29,7 @@ rule publish_fits:
     log:
         "results/logs/publish_fits/{market}.log",
     conda:
-        "../../envs/market.yaml"
+        "../../envs/base.yaml"
     threads: 1
     resources:
         mem_mb=memory(500),
@@ -45,11 +45,11 @@ rule draw_calibrations:
         fits=rules.publish_fits.output.fits,
         vols=rules.publish_vols.output.vols,
     output:
-        section=directory("results/report/markets/{market}/calibrations"),
+        section=figures("calibrations", market="{market}"),
     log:
         "results/logs/draw_calibrations/{market}.log",
     conda:
-        "../../envs/report.yaml"
+        "../../envs/base.yaml"
     threads: 1
     resources:
         mem_mb=memory(1000),

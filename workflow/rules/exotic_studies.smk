@@ -10,7 +10,7 @@ rule replay_paper:
     log:
         "results/logs/replay_paper/{market}/{product}.log",
     conda:
-        "../../envs/exotics.yaml"
+        "../../envs/torch.yaml"
     threads: 2
     resources:
         mem_mb=memory(2000),
@@ -33,7 +33,7 @@ rule try_surrogate:
     log:
         "results/logs/try_surrogate/{domain}/{product}/{trial}.log",
     conda:
-        "../../envs/exotics.yaml"
+        "../../envs/torch.yaml"
     threads: 1
     resources:
         mem_mb=memory(4000),
@@ -53,7 +53,7 @@ rule rank_surrogates:
     log:
         "results/logs/rank_surrogates/{market}.log",
     conda:
-        "../../envs/exotics.yaml"
+        "../../envs/torch.yaml"
     threads: 1
     resources:
         mem_mb=memory(500),
@@ -79,7 +79,7 @@ rule draw_exotic_study:
     log:
         "results/logs/draw_exotic_study/{market}.log",
     conda:
-        "../../envs/exotics.yaml"
+        "../../envs/torch.yaml"
     threads: 1
     resources:
         mem_mb=memory(1500),

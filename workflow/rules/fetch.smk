@@ -9,7 +9,7 @@ rule fetch:
         "results/logs/fetch.log",
     localrule: True  # compute nodes seldom reach the internet
     conda:
-        "../../envs/market.yaml"
+        "../../envs/base.yaml"
     threads: 1
     resources:
         mem_mb=memory(1000),

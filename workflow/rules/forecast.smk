@@ -14,7 +14,7 @@ checkpoint prepare_history:
     log:
         "results/logs/prepare_history/{market}.log",
     conda:
-        "../../envs/market.yaml"
+        "../../envs/base.yaml"
     threads: 1
     resources:
         mem_mb=memory(1000),
@@ -38,7 +38,7 @@ rule train_forecaster:
         network="[a-z_]+",
         past="[0-9a-f]+",
     conda:
-        "../../envs/forecast.yaml"
+        "../../envs/torch.yaml"
     threads: 1
     resources:
         mem_mb=memory(3000),
@@ -68,7 +68,7 @@ rule forecast_surfaces:
     log:
         "results/logs/forecast_surfaces/{market}.log",
     conda:
-        "../../envs/forecast.yaml"
+        "../../envs/torch.yaml"
     threads: 1
     resources:
         mem_mb=memory(3000),
@@ -95,11 +95,11 @@ rule draw_forecast:
         attention=rules.forecast_surfaces.output.attention,
         summary=rules.forecast_surfaces.output.summary,
     output:
-        section=directory("results/report/markets/{market}/forecast"),
+        section=figures("forecast", market="{market}"),
     log:
         "results/logs/draw_forecast/{market}.log",
     conda:
-        "../../envs/surfaces.yaml"
+        "../../envs/base.yaml"
     threads: 1
     resources:
         mem_mb=memory(1000),
@@ -119,7 +119,7 @@ rule try_forecaster:
     log:
         "results/logs/try_forecaster/{market}/{trial}.log",
     conda:
-        "../../envs/forecast.yaml"
+        "../../envs/torch.yaml"
     threads: 1
     resources:
         mem_mb=memory(3000),
@@ -138,7 +138,7 @@ rule rank_forecasters:
     log:
         "results/logs/rank_forecasters/{market}.log",
     conda:
-        "../../envs/market.yaml"
+        "../../envs/base.yaml"
     threads: 1
     resources:
         mem_mb=memory(500),

@@ -17,7 +17,7 @@ rule simulate_sample:
     log:
         "results/logs/simulate_sample.log",
     conda:
-        "../../envs/market.yaml"
+        "../../envs/base.yaml"
     threads: 1
     resources:
         mem_mb=memory(1000),
@@ -37,7 +37,7 @@ checkpoint index_market:
     log:
         "results/logs/index_market/{market}.log",
     conda:
-        "../../envs/market.yaml"
+        "../../envs/base.yaml"
     threads: 4
     resources:
         mem_mb=memory(2000),
@@ -50,7 +50,7 @@ checkpoint index_market:
 
 rule clean_quotes:
     input:
-        index_file=ancient(rules.index_market.output.index_file),
+        index_file=ancient(f"{MARKET_DIR}/.work/index.json"),
         history=HISTORY,
     output:
         quotes=f"{MONTH_DIR}/quotes.parquet",
@@ -58,7 +58,7 @@ rule clean_quotes:
     log:
         "results/logs/clean_quotes/{market}/{month}.log",
     conda:
-        "../../envs/market.yaml"
+        "../../envs/base.yaml"
     threads: 1
     resources:
         mem_mb=memory(2000),
@@ -80,14 +80,14 @@ rule clean_quotes:
 rule imply_vols:
     input:
         quotes=rules.clean_quotes.output.quotes,
-        index_file=ancient(rules.index_market.output.index_file),
+        index_file=ancient(f"{MARKET_DIR}/.work/index.json"),
     output:
         vols=f"{MONTH_DIR}/implied_vols.parquet",
         days=f"{MONTH_DIR}/days.parquet",
     log:
         "results/logs/imply_vols/{market}/{month}.log",
     conda:
-        "../../envs/market.yaml"
+        "../../envs/base.yaml"
     threads: 1
     resources:
         mem_mb=memory(2000),
@@ -112,7 +112,7 @@ rule publish_vols:
     log:
         "results/logs/publish_vols/{market}.log",
     conda:
-        "../../envs/market.yaml"
+        "../../envs/base.yaml"
     threads: 1
     resources:
         mem_mb=memory(500),

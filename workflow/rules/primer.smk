@@ -10,11 +10,11 @@ rule compare_pricers:
     output:
         prices="results/pricers/textbook.csv",
         convergence="results/pricers/convergence.csv",
-        section=directory("results/report/pricers"),
+        section=figures("pricers"),
     log:
         "results/logs/compare_pricers.log",
     conda:
-        "../../envs/surfaces.yaml"
+        "../../envs/base.yaml"
     threads: 1
     resources:
         mem_mb=memory(800),
@@ -38,11 +38,11 @@ rule check_market_prices:
     output:
         parity=f"{MARKET_DIR}/parity.parquet",
         prices=f"{MARKET_DIR}/pricer_checks.parquet",
-        section=directory("results/report/markets/{market}/prices"),
+        section=figures("prices", market="{market}"),
     log:
         "results/logs/check_market_prices/{market}.log",
     conda:
-        "../../envs/surfaces.yaml"
+        "../../envs/base.yaml"
     threads: 1
     resources:
         mem_mb=memory(1000),
@@ -64,7 +64,7 @@ checkpoint sample_iv_quotes:
     log:
         "results/logs/sample_iv_quotes/{market}.log",
     conda:
-        "../../envs/surfaces.yaml"
+        "../../envs/base.yaml"
     threads: 1
     resources:
         mem_mb=memory(2000),
@@ -77,14 +77,14 @@ checkpoint sample_iv_quotes:
 
 rule train_iv_networks:
     input:
-        quotes=ancient(rules.sample_iv_quotes.output.quotes),
+        quotes=ancient(f"{IV_NETWORK_DIR}/quotes.parquet"),
         history=HISTORY,
     output:
         study=directory(f"{IV_NETWORK_DIR}/studies/{{digest}}"),
     log:
         "results/logs/train_iv_networks/{market}/{digest}.log",
     conda:
-        "../../envs/iv_networks.yaml"
+        "../../envs/torch.yaml"
     threads: 1
     resources:
         mem_mb=memory(2000),
@@ -111,11 +111,11 @@ rule score_iv_networks:
         ),
     output:
         results=directory(f"{MARKET_DIR}/iv_networks"),
-        section=directory("results/report/markets/{market}/iv_networks"),
+        section=figures("iv_networks", market="{market}"),
     log:
         "results/logs/score_iv_networks/{market}.log",
     conda:
-        "../../envs/iv_networks.yaml"
+        "../../envs/torch.yaml"
     threads: 1
     resources:
         mem_mb=memory(1500),

@@ -11,7 +11,7 @@ rule calibrate_rates_model:
     log:
         "results/logs/calibrate_rates_model/{model}.log",
     conda:
-        "../../envs/rates.yaml"
+        "../../envs/torch.yaml"
     threads: 1
     resources:
         mem_mb=memory(1000),
@@ -32,7 +32,7 @@ rule sample_rates_case:
     log:
         "results/logs/sample_rates_case/{case}.log",
     conda:
-        "../../envs/rates.yaml"
+        "../../envs/torch.yaml"
     threads: 1
     resources:
         mem_mb=memory(1500),
@@ -54,7 +54,7 @@ rule learn_rates_case:
     log:
         "results/logs/learn_rates_case/{case}.log",
     conda:
-        "../../envs/rates.yaml"
+        "../../envs/torch.yaml"
     threads: 1
     resources:
         mem_mb=memory(1000),
@@ -75,7 +75,7 @@ rule price_rates_cases:
     log:
         "results/logs/price_rates_cases/all.log",
     conda:
-        "../../envs/rates.yaml"
+        "../../envs/torch.yaml"
     threads: 1
     resources:
         mem_mb=memory(1500),
@@ -100,7 +100,7 @@ rule hedge_rates_product:
     log:
         "results/logs/hedge_rates_product/{hedge}.log",
     conda:
-        "../../envs/rates.yaml"
+        "../../envs/torch.yaml"
     threads: 1
     resources:
         mem_mb=memory(1500),
@@ -121,7 +121,7 @@ rule collect_rates_scores:
     log:
         "results/logs/collect_rates_scores/all.log",
     conda:
-        "../../envs/rates.yaml"
+        "../../envs/torch.yaml"
     threads: 1
     resources:
         mem_mb=memory(500),
@@ -144,11 +144,11 @@ rule draw_rates:
         errors=expand(rules.hedge_rates_product.output.errors, hedge=RATES_HEDGES),
         quotes=expand(rules.calibrate_rates_model.output.quotes, model=CALIBRATED_MODELS),
     output:
-        section=directory("results/report/rates"),
+        section=figures("rates"),
     log:
         "results/logs/draw_rates/all.log",
     conda:
-        "../../envs/rates.yaml"
+        "../../envs/torch.yaml"
     threads: 1
     resources:
         mem_mb=memory(600),

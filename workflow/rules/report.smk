@@ -6,11 +6,11 @@ rule draw_quotes:
         days=rules.publish_vols.output.days,
         counts=rules.publish_vols.output.counts,
     output:
-        section=directory("results/report/markets/{market}/quotes"),
+        section=figures("quotes", market="{market}"),
     log:
         "results/logs/draw_quotes/{market}.log",
     conda:
-        "../../envs/report.yaml"
+        "../../envs/base.yaml"
     threads: 1
     resources:
         mem_mb=memory(500),
@@ -32,7 +32,7 @@ rule draw_explorer:
     log:
         "results/logs/draw_explorer/{market}.log",
     conda:
-        "../../envs/report.yaml"
+        "../../envs/base.yaml"
     threads: 1
     resources:
         mem_mb=memory(1000),
@@ -52,7 +52,7 @@ rule assemble_report:
     log:
         "results/logs/assemble_report.log",
     conda:
-        "../../envs/report.yaml"
+        "../../envs/base.yaml"
     threads: 1
     resources:
         mem_mb=memory(1000),
@@ -77,7 +77,7 @@ rule write_manifest:
     log:
         "results/logs/write_manifest.log",
     conda:
-        "../../envs/market.yaml"
+        "../../envs/base.yaml"
     threads: 1
     resources:
         mem_mb=memory(500),

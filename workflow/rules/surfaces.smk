@@ -15,7 +15,7 @@ rule fit_surfaces:
     log:
         "results/logs/fit_surfaces/{market}/{month}.log",
     conda:
-        "../../envs/surfaces.yaml"
+        "../../envs/base.yaml"
     threads: 1
     resources:
         mem_mb=memory(1500),
@@ -46,7 +46,7 @@ rule publish_surfaces:
     log:
         "results/logs/publish_surfaces/{market}.log",
     conda:
-        "../../envs/market.yaml"
+        "../../envs/base.yaml"
     threads: 1
     resources:
         mem_mb=memory(500),
@@ -66,7 +66,7 @@ rule compare_smile_models:
     log:
         "results/logs/compare_smile_models/{market}.log",
     conda:
-        "../../envs/surfaces.yaml"
+        "../../envs/base.yaml"
     threads: 1
     resources:
         mem_mb=memory(1000),
@@ -91,11 +91,11 @@ rule draw_surfaces:
         vix=rules.publish_surfaces.output.vix,
         scores=rules.compare_smile_models.output.scores,
     output:
-        section=directory("results/report/markets/{market}/surfaces"),
+        section=figures("surfaces", market="{market}"),
     log:
         "results/logs/draw_surfaces/{market}.log",
     conda:
-        "../../envs/surfaces.yaml"
+        "../../envs/base.yaml"
     threads: 1
     resources:
         mem_mb=memory(1000),

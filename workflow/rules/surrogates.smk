@@ -18,7 +18,7 @@ checkpoint choose_domain:
     log:
         "results/logs/choose_domain/{market}.log",
     conda:
-        "../../envs/exotics.yaml"
+        "../../envs/torch.yaml"
     threads: 1
     resources:
         mem_mb=memory(500),
@@ -37,7 +37,7 @@ rule label_contracts:
     log:
         "results/logs/label_contracts/{domain}/{product}/{shard}.log",
     conda:
-        "../../envs/exotics.yaml"
+        "../../envs/torch.yaml"
     threads: SURROGATES.label_threads
     resources:
         mem_mb=memory(1500),
@@ -58,7 +58,7 @@ rule train_surrogate:
         "results/logs/train_surrogate/{domain}/{product}.log",
     priority: 1  # the longest job: others can run beside it
     conda:
-        "../../envs/exotics.yaml"
+        "../../envs/torch.yaml"
     threads: 1
     resources:
         mem_mb=memory(4000),
@@ -81,11 +81,11 @@ rule score_surrogates:
         ),
         scores=f"{MARKET_DIR}/surrogate_scores.csv",
         tests=f"{MARKET_DIR}/surrogate_tests.parquet",
-        section=directory("results/report/markets/{market}/surrogates"),
+        section=figures("surrogates", market="{market}"),
     log:
         "results/logs/score_surrogates/{market}.log",
     conda:
-        "../../envs/exotics.yaml"
+        "../../envs/torch.yaml"
     threads: 2
     resources:
         mem_mb=memory(1500),
@@ -105,7 +105,7 @@ rule check_exact_pricers:
     log:
         "results/logs/check_exact_pricers.log",
     conda:
-        "../../envs/exotics.yaml"
+        "../../envs/torch.yaml"
     threads: 1
     resources:
         mem_mb=memory(1000),

@@ -108,7 +108,7 @@ def _find_sheet(path: Path) -> Sheet:
     def is_header(headings: Sequence[str]) -> bool:
         return {"product", "strike"} <= set(headings)
 
-    sheets = open_sheets(path, is_header)
+    sheets = open_sheets(path, is_header, missing=[""])  # every cell goes back out as it came
     books = [sheet for sheet in sheets if is_header(sheet.headings)] or sheets[:1]
     if len(books) != 1:
         raise InputError(f"it must hold one book, and has {len(books)}")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from volflow.core.arrays import Booleans, Floats
+from volflow.market.tabular.delimited import MISSING
 from volflow.market.tabular.numbers import NumberReader
 from volflow.market.tabular.sheet import normalise
 from volflow.market.tabular.text import distinct, map_cells
@@ -154,7 +156,9 @@ class _Book:
         values = self.values[name]
         unread = np.flatnonzero(np.isnan(values))
         self.given[name] = ~np.isnan(values)
-        self.given[name][unread] = map_cells(self._cells[name].take(unread), bool, bool)
+        self.given[name][unread] = map_cells(
+            self._cells[name].take(unread), partial(_is_given, name), bool
+        )
         if name in _NUMBERS:
             test, expectation = _NUMBERS[name]
             self.refuse(self.given[name] & np.isnan(values), f"{name} is not a number")
@@ -164,6 +168,11 @@ class _Book:
                 self.given[name] & np.isnan(values),
                 f"{name} must be one of {', '.join(_WORDS[name][1])}",
             )
+
+
+def _is_given(name: str, cell: str) -> bool:
+    """NA may mark a cell that does not apply. An error value, or an unknown yield, is not zero."""
+    return bool(cell) if name == "dividend_yield" or cell.startswith("#") else cell not in MISSING
 
 
 def _codes(cells: pa.Array, vocabulary: Mapping[str, float]) -> Floats:

@@ -18,6 +18,6 @@ def publish(tables: Iterable[Path], folder: Path) -> None:
             shutil.copy2(table, target)
 
 
-def remove_other_months(folder: Path, current: Iterable[str]) -> None:
-    for month in set(folder.glob("*")) - {folder / name for name in current}:
-        shutil.rmtree(month)
+def remove_other_folders(folder: Path, current: Iterable[str]) -> None:
+    for other in set(folder.glob("*")) - {folder / name for name in current}:
+        shutil.rmtree(other)

@@ -15,6 +15,7 @@ import QuantLib as ql
 from volflow.core.errors import InputError
 from volflow.market.tabular.dated import DatedReading, read_dated_rows
 from volflow.market.tabular.files import naming
+from volflow.pricing.quantlib_adapter import valuation_date
 
 ParYields = dict[float, float]
 """Bond-equivalent yields as decimals, by tenor in months."""
@@ -52,8 +53,7 @@ def yahoo_par_yields(closes: Mapping[str, float]) -> ParYields:
 def zero_curve(day: date, yields: ParYields) -> tuple[list[float], list[float]]:
     """Times in years, and the continuously compounded zero rate to each."""
     today, basis = ql.Date(day.day, day.month, day.year), ql.Actual365Fixed()
-    with ql.SavedSettings():
-        ql.Settings.instance().evaluationDate = today
+    with valuation_date(today):
         helpers = [_instrument(today, months, rate) for months, rate in sorted(yields.items())]
         curve = ql.PiecewiseLinearZero(today, helpers, basis)
         times = [basis.yearFraction(today, helper.pillarDate()) for helper in helpers]

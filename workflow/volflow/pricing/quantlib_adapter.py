@@ -13,10 +13,10 @@ _BASIS = ql.Actual365Fixed()
 
 
 @contextmanager
-def valuation_date() -> Iterator[None]:
-    """Set QuantLib's global date to TODAY, and put the caller's back afterwards."""
+def valuation_date(day: ql.Date = TODAY) -> Iterator[None]:
+    """Set QuantLib's global date, and put the caller's back afterwards."""
     with ql.SavedSettings():
-        ql.Settings.instance().evaluationDate = TODAY
+        ql.Settings.instance().evaluationDate = day
         yield
 
 

@@ -62,7 +62,9 @@ def _through_time(errors: pd.DataFrame) -> Figure:
     errors = errors.assign(date=pd.to_datetime(errors["date"]))
     for axis, (product, rows) in zip(axes, errors.groupby("product"), strict=True):
         for name, (label, colour) in _METHODS.items():
-            axis.semilogy(rows["date"], rows[name].clip(0.01), color=colour, linewidth=0.9, label=label)
+            axis.semilogy(
+                rows["date"], rows[name].clip(0.01), color=colour, linewidth=0.9, label=label
+            )
         trained = rows.loc[rows["in_sample"], "date"]
         axis.axvspan(trained.min(), trained.max(), color=GREY, alpha=0.1)
         axis.set(title=PRODUCT_NAMES[str(product)], ylabel="bp of strike")

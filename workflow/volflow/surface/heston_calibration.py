@@ -193,7 +193,7 @@ def _slack(solution: Solution, count: int) -> Floats:
     """How far each coordinate can move, the others following, before the RMSE grows by a tenth."""
     residuals, jacobian = solution.residuals[:count], solution.jacobian[:, :count]
     # No quote is known to better than a tenth of a vol point, however well it is fitted.
-    allowance = (1.1**2 - 1) * max(residuals @ residuals, 1e-3**2)
+    allowance = (1.1**2 - 1) * max(float(residuals @ residuals), 1e-3**2)
     covariance = np.linalg.inv(jacobian @ jacobian.T + 1e-6 * allowance * np.eye(5))
     return np.asarray(np.sqrt(allowance * covariance.diagonal()))
 

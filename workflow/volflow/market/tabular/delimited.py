@@ -20,10 +20,12 @@ _DELIMITERS = ",;\t|"
 _HEAD_BYTES = 1 << 15
 _BLOCK_BYTES = 1 << 22
 _LONGEST_LINE = 1 << 20
-_MISSING = ["", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "#N/A", "-", "--"]
+MISSING = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "#N/A", "-", "--")
 
 
-def delimited_sheet(label: str, opener: Opener, is_header: HeaderTest) -> Sheet:
+def delimited_sheet(
+    label: str, opener: Opener, is_header: HeaderTest, missing: Sequence[str] = MISSING
+) -> Sheet:
     """The table under the first line that `is_header`; failing that, under the widest line."""
     with opener() as stream:
         lines = stream.read(_HEAD_BYTES).splitlines(keepends=True)[:HEADER_SEARCH_ROWS]
@@ -44,7 +46,7 @@ def delimited_sheet(label: str, opener: Opener, is_header: HeaderTest) -> Sheet:
         with opener() as stream:
             stream.read(start)
             for block in _blocks(stream):
-                yield _parse(block, delimiter, width, positions)
+                yield _parse(block, delimiter, width, positions, missing)
 
     titles = [_cells(text, delimiter) for text in texts[:row]]
     return Sheet(label, header[:width], batches, titles, delimiter)
@@ -75,7 +77,9 @@ def _blocks(stream: IO[bytes]) -> Iterator[bytes]:
         yield block + b"".join(rest)
 
 
-def _parse(block: bytes, delimiter: str, width: int, positions: Sequence[int]) -> list[pa.Array]:
+def _parse(
+    block: bytes, delimiter: str, width: int, positions: Sequence[int], missing: Sequence[str]
+) -> list[pa.Array]:
     damaged = []
 
     def judge(row: Any) -> str:
@@ -99,7 +103,7 @@ def _parse(block: bytes, delimiter: str, width: int, positions: Sequence[int]) -
             arrow_csv.ConvertOptions(
                 include_columns=list(dict.fromkeys(names)),
                 column_types=dict.fromkeys(names, pa.string()),
-                null_values=_MISSING,
+                null_values=missing,
                 strings_can_be_null=True,
             ),
         )

@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from volflow.core.errors import InputError
-from volflow.market.tabular.delimited import delimited_sheet
+from volflow.market.tabular.delimited import MISSING, delimited_sheet
 from volflow.market.tabular.filenames import PARQUET, WORKBOOK, format_of, is_table
 from volflow.market.tabular.sheet import BATCH_ROWS, HeaderTest, Sheet
 from volflow.market.tabular.workbook import workbook_sheets
@@ -30,7 +30,7 @@ _OPENERS: dict[str, Callable[[Path], Any]] = {
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowInvalid)
 
 
-def open_sheets(path: Path, is_header: HeaderTest) -> list[Sheet]:
+def open_sheets(path: Path, is_header: HeaderTest, missing: Sequence[str] = MISSING) -> list[Sheet]:
     """The tables in a file. Call it, and read them, inside `naming`."""
     if format_of(path) in PARQUET:
         return [_parquet_sheet(path)]
@@ -42,10 +42,10 @@ def open_sheets(path: Path, is_header: HeaderTest) -> list[Sheet]:
         if not members:
             raise InputError("the archive holds no table")
         return [
-            delimited_sheet(f"{path}/{name}", partial(_open_member, path, name), is_header)
+            delimited_sheet(f"{path}/{name}", partial(_open_member, path, name), is_header, missing)
             for name in members
         ]
-    return [delimited_sheet(str(path), partial(open_bytes, path), is_header)]
+    return [delimited_sheet(str(path), partial(open_bytes, path), is_header, missing)]
 
 
 def open_bytes(path: Path) -> IO[bytes]:

@@ -8,13 +8,14 @@ dependencies:
   - numpy=2.5.4
   - pandas=3.0.6
   - pyarrow=25.0.0
-  - pytorch-cpu=2.13.0
   - scipy=1.18.1
   - pip
   - pip:
+      - exchange-calendars==4.13.5
       - jinja2==3.1.6
       - platformdirs==4.16.0
       - plotly==7.3.0
-      - pyyaml==6.0.5
+      - pydantic==2.14.4
+      - python-calamine==0.12.0
       - QuantLib==1.44
-      - safetensors==0.8.0
+      - yfinance==1.9.0
