@@ -1,4 +1,5 @@
 import io
+import re
 from dataclasses import asdict
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from typer.testing import CliRunner
 
 import volflow as vf
 from volflow.app.cli import app
+from volflow.app.layout import ROOT
 
 MODEL = vf.Heston(0.03, 3.0, 0.05, 0.9, -0.7)
 BOOK = """\
@@ -152,3 +154,8 @@ def test_a_book_that_cannot_be_priced_gets_a_message(text, arguments, message):
     result = run(text, *arguments)
     assert (result.exit_code, message in result.stderr) == (2, True)
     assert Path("book.csv").read_text() == text
+
+
+def test_the_book_in_the_manual():
+    example = re.search(r"```csv\n(.*?)```", (ROOT / "docs/exotics.md").read_text(), re.DOTALL)
+    assert list(priced(example[1]).method) == ["exact", "surrogate", "surrogate"]

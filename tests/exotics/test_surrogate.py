@@ -1,7 +1,10 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import volflow as vf
+from volflow.exotics.exact import exact_values
+from volflow.exotics.sampling import STATE, random_contracts
 
 MODEL = vf.Heston(0.03, 3.0, 0.05, 0.9, -0.7)
 rng = np.random.default_rng(0)
@@ -84,3 +87,18 @@ def test_it_never_extrapolates(changes, reason, surrogates):
     terms = {"model": MODEL, "kind": "put", "spot": 100, "strike": 100, "t": 1, "rate": 0.03}
     with pytest.raises(vf.InputError, match=reason):
         surrogates["barrier"].price(**terms | OWN["barrier"][1] | changes)
+
+
+@pytest.mark.parametrize("product", OWN)
+def test_wild_real_fits_are_within_the_stated_error_or_not_covered(
+    product, surrogates, validation_dir
+):
+    fits = pd.read_csv(validation_dir / "data/heston/spx_fits_2008_2012.csv").rename(
+        columns={"eta": "xi"}
+    )
+    states, surrogate = fits.assign(rate=0.01, dividend_yield=0.02)[STATE], surrogates[product]
+    contracts = random_contracts(product, states, surrogate.domain, 1, np.random.default_rng(1))
+    priced = surrogate.compare(contracts, greeks=False).dropna(subset="price")
+    assert 100 < len(priced) < len(fits) / 2
+    exact = exact_values(product, priced[::5], greeks=False, tolerance=2e-4)
+    assert ((priced.price[::5] - exact.price).abs() < priced.error[::5]).all()

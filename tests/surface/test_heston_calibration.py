@@ -37,7 +37,7 @@ def test_the_dax_fit_of_sepp(reference):
 def test_exact_quotes_give_their_model_back_whatever_the_prior(model, days):
     fit = vf.calibrate_heston(**surface(model, days))
     assert fit.prior_used == (max(days) < 180)
-    assert fit.rmse < 1e-7
+    assert fit.rmse < 1e-5  # the wildest wing is worth 1e-11, so its vol has few digits
     np.testing.assert_allclose(astuple(fit.model), astuple(model), rtol=2e-3)
 
 

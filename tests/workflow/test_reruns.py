@@ -41,7 +41,12 @@ CONFIG_EDITS = {
     "surrogates={sizes: {quick: {asian: {training: {steps: 70}}}}}": SURROGATES,
     "surrogates={sizes: {full: {mesh_level: 8}}}": MANIFEST,
     "pricers={market_quotes: 11}": {"check_market_prices"} | ENDS,
-    "rates={sizes: {quick: {hedge_paths: 128}}}": {"hedge_rates_product", "draw_rates"} | ENDS,
+    "rates={sizes: {quick: {hedge_paths: 128}}}": {
+        "hedge_rates_product",
+        "collect_rates_scores",
+        "draw_rates",
+    }
+    | ENDS,
     "iv_networks={quick: {steps: 60}}": {"train_iv_networks", "score_iv_networks"} | ENDS,
 }
 

@@ -46,6 +46,7 @@ rule try_surrogate:
 
 rule rank_surrogates:
     input:
+        domain=rules.choose_domain.output.domain,
         trials=in_domain(*[f"trials/{trial}.csv" for trial in SURROGATE_SEARCH]),
     output:
         ranking=f"{STUDY_DIR}/search.csv",

@@ -72,6 +72,7 @@ rule train_surrogate:
 rule score_surrogates:
     input:
         fits=rules.publish_fits.output.fits,
+        domain=rules.choose_domain.output.domain,  # or Snakemake would not check that it is current
         models=in_domain("model.safetensors"),
     output:
         models=expand(

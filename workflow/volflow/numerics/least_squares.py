@@ -44,7 +44,9 @@ def levenberg_marquardt(
     x = np.clip(start, lower, upper)
     residuals, jacobian = function(x)
     cost, growth = residuals @ residuals, 2.0
+    costs = []
     for _ in range(max_evaluations):
+        costs.append(cost)
         gradient = jacobian @ residuals
         free = ~(((x <= lower) & (gradient > 0)) | ((x >= upper) & (gradient < 0)))
         gradient *= free
@@ -67,4 +69,6 @@ def levenberg_marquardt(
             damping, growth = damping * max(0.1, 1 - (2 * gain / promised - 1) ** 3), 2.0
         else:
             damping, growth = max(damping, 1e-9) * growth, 2 * growth
-    return Solution(x, residuals, jacobian, converged=False)
+    # It may still be creeping along a flat valley, where any point is as good as the next.
+    settled = bool(cost > 0.99 * costs[len(costs) // 2])
+    return Solution(x, residuals, jacobian, converged=settled)
