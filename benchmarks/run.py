@@ -19,7 +19,6 @@ MODULES = [
     "exotics",
     "forecasts",
     "rates",
-    "forecasts",
     "reading",
     "interfaces",
 ]
