@@ -22,7 +22,7 @@ def test_the_page_works_offline(local, width):
         page.on("request", lambda request: requests.append(request.url))
         page.goto(report.as_uri())
         page.locator(".explorer").scroll_into_view_if_needed()
-        page.wait_for_function(f"{SMILE} !== undefined")
+        page.wait_for_function(f"() => {SMILE} !== undefined")
 
         seen = [page.evaluate(SMILE)]
         for control in (".expiry", ".day"):
@@ -39,13 +39,13 @@ def test_the_page_works_offline(local, width):
         assert seen[0] != seen[1] != seen[2]
 
         page.locator(".surface").scroll_into_view_if_needed()
-        eye = "document.querySelector('.surface').layout.scene.camera.eye"
+        eye = "document.querySelector('.surface')._fullLayout.scene._scene.getCamera().eye"
         before, box = page.evaluate(eye), page.locator(".surface").bounding_box()
         page.mouse.move(x := box["x"] + box["width"] / 2, y := box["y"] + box["height"] / 2)
         page.mouse.down()
         page.mouse.move(x + 80, y, steps=8)
         page.mouse.up()
-        assert page.evaluate(eye) != before
+        page.wait_for_function(f"() => Math.abs({eye}.x - {before['x']}) > 0.05")
         assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert problems == []
     assert [url for url in requests if not url.startswith(("data:", "blob:"))] == [report.as_uri()]

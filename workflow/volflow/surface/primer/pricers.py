@@ -53,9 +53,9 @@ def convergence(options: pd.DataFrame, seed: int) -> pd.DataFrame:
     for family, method, sizes, price in _methods(options, seed):
         price(sizes[0])  # loads the machine code
         for size in sizes:
-            start = time.perf_counter()
+            start = time.process_time()
             errors = np.subtract(price(size), exact)
-            seconds = (time.perf_counter() - start) / len(options)
+            seconds = (time.process_time() - start) / len(options)
             rows.append((family, method, size, np.sqrt(np.mean(errors**2)), seconds))
     return pd.DataFrame(rows, columns=["family", "method", "size", "rmse", "seconds"])
 
