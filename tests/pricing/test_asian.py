@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
+from scipy.integrate import solve_ivp
 
 import volflow as vf
 from pricing.bumps import bumped_greeks
 from volflow.numerics.random import sobol_bits
+from volflow.pricing.asian_control import plan_control
 from volflow.pricing.heston_paths import LANES, SOBOL_DIMENSIONS, new_block, plan_paths, simulate
 
 MODEL = vf.Heston(0.04, 2.5, 0.05, 0.7, -0.7)
@@ -79,6 +81,38 @@ def test_a_seasoned_contract_on_its_own_schedule_matches_plain_simulation(averag
         )
         plain = np.exp(-0.03) * np.maximum(kind * (mean - strikes[:, None]), 0).mean(1)
         np.testing.assert_allclose(result.price, plain, atol=0.015)
+
+
+def test_the_controls_mean_matches_plain_simulation():
+    times, strikes = np.linspace(0.02, 1, 50), np.array([0.8, 1, 1.1])
+    control = plan_control(MODEL, times, 0.02)
+    spots = (simulated_spots(MODEL, times, 1) / 100 * np.exp(0.02 * times)[:, None])[control.dates]
+    geometric = np.exp(np.log(spots).mean(0))
+    plain = ((spots.mean(0) - geometric) * (geometric < strikes[:, None])).mean(1)
+    np.testing.assert_allclose(control.means(np.log(strikes)), plain, atol=4e-5)
+
+
+@pytest.mark.parametrize("rho", [-1, 0.9])
+def test_the_controls_transform_solves_its_riccati_equations(rho):
+    model, times = vf.Heston(0.1, 0.5, 0.2, 2, rho), np.array([2.0, 5.0])
+    control = plan_control(model, times, 0.03)
+
+    def moment(first, second):
+        def slopes(_, state, s):
+            b, pull = state[1], model.kappa - model.rho * model.xi * s
+            by_time = (model.xi * b) ** 2 / 2 - pull * b - s * (1 - s) / 2
+            return [model.kappa * model.theta * b + 0.03 * s, by_time]
+
+        state = np.zeros(2, complex)
+        for s, span in ((second, 3), (first, 2)):
+            state = solve_ivp(slopes, (0, span), state, args=[s], rtol=1e-10, atol=1e-12).y[:, -1]
+        return np.exp(state[0] + model.v0 * state[1])
+
+    for term in (1, 10, 60):
+        iu = 1j * np.pi * (2 * term - 1) / control.half_period
+        arithmetic = (moment(1 + iu, iu / 2) + moment(1 + iu, 1 + iu / 2)) / 2
+        expected = arithmetic - moment(1 + iu, (1 + iu) / 2)
+        assert control.transform[term] == pytest.approx(expected, abs=1e-8)
 
 
 def test_one_fixing_is_a_vanilla():

@@ -20,7 +20,7 @@ _KINDS = {"call": 1.0, "put": -1.0}
 
 
 class Batch(NamedTuple):
-    """Arguments as flat, contiguous, read-only float64 columns of one length."""
+    """Arguments as flat, contiguous, read-only float64 columns."""
 
     shape: tuple[int, ...]
     columns: Columns
@@ -30,7 +30,9 @@ class Batch(NamedTuple):
         return math.prod(self.shape)
 
     def rows(self, part: slice) -> Columns:
-        return tuple([column[part] for column in self.columns])
+        if part.stop - part.start == self.size:
+            return self.columns
+        return tuple([column[part] if column.size > 1 else column for column in self.columns])
 
     def restore(self, flat: NDArray[Any]) -> Values:
         """A flat result in the shape of the arguments."""
@@ -39,17 +41,29 @@ class Batch(NamedTuple):
 
 def broadcast(**arguments: ArrayLike) -> Batch:
     """Broadcast as NumPy does. Kernels then meet one array type, and compile once."""
-    if all(isinstance(value, float | int) for value in arguments.values()):
-        scalars = np.array(list(arguments.values()), dtype=np.float64).reshape(-1, 1)
-        scalars.flags.writeable = False
-        return Batch((), tuple(scalars))
+    return _batch(arguments, spread_scalars=True)
+
+
+def broadcast_sparingly(**arguments: ArrayLike) -> Batch:
+    """As `broadcast`, but a scalar stays a column of one, for kernels too quick to wait for it."""
+    return _batch(arguments, spread_scalars=False)
+
+
+def _batch(arguments: Mapping[str, ArrayLike], *, spread_scalars: bool) -> Batch:
     arrays = {name: as_floats(name, value) for name, value in arguments.items()}
     try:
         shape = np.broadcast(*arrays.values()).shape
     except ValueError:
         shapes = ", ".join(f"{name} {array.shape}" for name, array in arrays.items() if array.ndim)
         raise InputError(f"these shapes do not broadcast together: {shapes}") from None
-    return Batch(shape, tuple(_column(array, shape) for array in arrays.values()))
+    columns = []
+    for array in arrays.values():
+        if array.shape != shape and (spread_scalars or array.ndim):
+            array = np.full(shape, array)
+        column = array.ravel()  # a new view, so the caller's array stays writeable
+        column.setflags(False)
+        columns.append(column)
+    return Batch(shape, tuple(columns))
 
 
 def as_floats(name: str, value: ArrayLike) -> Floats:
@@ -106,9 +120,3 @@ def require_non_negative(**arguments: Floats) -> None:
     """NaN passes: a missing input gives a missing result."""
     for name, values in arguments.items():
         require(name, values, ~((values < 0) | np.isinf(values)), "finite and not negative")
-
-
-def _column(array: Floats, shape: tuple[int, ...]) -> Floats:
-    column = (array if array.shape == shape else np.full(shape, array)).ravel()
-    column.flags.writeable = False  # ravel made a new view, so the caller's array is untouched
-    return column

@@ -18,9 +18,9 @@ from volflow.exotics.domain import Domain
 from volflow.exotics.sampling import fixing_counts, log_uniform, training_states
 from volflow.pricing.asian_arithmetic import Effort, arithmetic_forward, choose_substeps, put_gaps
 from volflow.pricing.asian_geometric import GeometricAverage
-from volflow.pricing.barrier_mesh import mean_variance
 from volflow.pricing.barrier_pde import KnockOut, solve_knock_out
 from volflow.pricing.heston import PARAMETER_NAMES, Heston
+from volflow.pricing.heston_transform import mean_variance
 
 VANILLA, KNOCK_OUT, GEOMETRIC_FORWARD, ASIAN = range(4)
 LABELS = ["value", "by_spot", "by_v0"]

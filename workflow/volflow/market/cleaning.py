@@ -11,7 +11,7 @@ from volflow.core.arrays import Booleans, Floats, Integers
 from volflow.market.calendar import Moments, day_number, expiry_time, years_between
 from volflow.market.contracts import is_standard
 from volflow.market.dating import Dating, trading_days
-from volflow.market.rows import Columns, Rows, run_starts
+from volflow.market.rows import Columns, Rows, hash_rows, run_starts
 from volflow.market.tabular.text import words
 from volflow.market.terms import TermOverrides, resolve_terms
 from volflow.market.verdicts import Verdict
@@ -90,13 +90,14 @@ def clean(
         overrides,
     )
     moment = _slice_times(quotes, starts, slices)
-    t = years_between(moment, expiry_time(quotes["expiry"][starts], terms.morning))[slices]
+    t = years_between(moment, expiry_time(quotes["expiry"][starts], terms.morning)).take(slices)
     unusual = np.array([root != underlying and not is_standard(root) for root in roots])
-    quotes["non_standard"] |= unusual[quotes["root"]]
+    quotes["non_standard"] |= unusual.take(quotes["root"])
     reasons = _drop_reasons(quotes, t, contracts, rules)
 
-    assumed = quotes["dating"] + np.int8(_AMERICAN) * terms.assumed[slices]
+    assumed = quotes["dating"] + np.int8(_AMERICAN) * terms.assumed.take(slices)
     by_trade = quotes["dating"] & Dating.LATEST_TRADE.value != 0
+    quote_time = moment.take(slices)
     copied = ("bid", "ask", "price", "last", "volume", "open_interest", "vendor_iv", "spot")
     return pd.DataFrame(
         {
@@ -106,8 +107,8 @@ def clean(
             "strike": quotes["strike"],
             "kind": words(["put", None, "call"], quotes["sign"] + 1),
             **{name: quotes[name] for name in copied},
-            "stamp": np.where(by_trade, moment[slices], quotes["stamp"]),
-            "quote_time": moment[slices],
+            "stamp": np.where(by_trade, quote_time, quotes["stamp"]),
+            "quote_time": quote_time,
             "t": t,
             "exercise": _categories(_EXERCISE, terms.american.take(slices)),
             "settlement": _categories(_SETTLEMENT, terms.morning.take(slices)),
@@ -129,11 +130,11 @@ def _categories(dtype: pd.CategoricalDtype, codes: NDArray[np.generic]) -> pd.Ca
 
 def _keys(raw: Columns) -> tuple[Integers, Integers]:
     """Numbers that sort as (date, root, expiry), and as that and then (strike, kind)."""
-    date, expiry = (np.maximum(day_number(raw[name]), 0) for name in ("date", "expiry"))
-    series = date << 40 | raw["root"].astype(np.int64) << 16 | expiry
-    starts = run_starts(series)
-    slices = np.unique(series[starts], return_inverse=True)[1].astype(np.int64)
-    slices = np.repeat(slices, np.diff(starts, append=len(series)))
+    starts = run_starts(raw["date"].view(np.int64), raw["root"], raw["expiry"].view(np.int64))
+    date, expiry = (np.maximum(day_number(raw[name][starts]), 0) for name in ("date", "expiry"))
+    series = date << 40 | raw["root"][starts].astype(np.int64) << 16 | expiry
+    slices = np.unique(series, return_inverse=True)[1].astype(np.int64)
+    slices = np.repeat(slices, np.diff(starts, append=len(raw["date"])))
     strike = np.rint(np.fmin(np.fmax(raw["strike"], 0), 2e7) * 1e4).astype(np.int64)
     return slices, slices << 40 | strike << 2 | (1 - raw["sign"])
 
@@ -148,10 +149,11 @@ def _canonical_order(raw: Columns, contracts: Integers) -> Integers:
         bid, ask = raw["bid"][rows], raw["ask"][rows]
         spread = np.where((bid > 0) & (ask >= bid), ask - bid, np.inf)
         barred = raw["foreign"] | raw["unreadable"] | raw["non_standard"] | (raw["verdict"] != 0)
-        keys = [raw[name][rows] for name in sorted(raw)]  # a last resort, for a fixed order
+        last_resort = hash_rows(*(raw[name][rows] for name in sorted(raw)))  # for a fixed order
         latest = [-raw[name][rows].view(np.int64) for name in ("stamp", "moment")]
-        keys += [spread, *latest, barred[rows], contracts[rows]]
-        order[tied] = rows[np.lexsort(keys)]
+        order[tied] = rows[
+            np.lexsort([last_resort, spread, *latest, barred[rows], contracts[rows]])
+        ]
     return order
 
 
@@ -163,7 +165,7 @@ def _slice_times(quotes: Columns, starts: Integers, slices: Integers) -> Moments
         latest = pd.Series(seconds[by_trade]).groupby(quotes["date"][by_trade]).transform("max")
         seconds = seconds.copy()
         seconds[by_trade] = latest
-    counts = kept | ~np.logical_or.reduceat(kept, starts)[slices]
+    counts = kept | ~np.logical_or.reduceat(kept, starts).take(slices)
     return np.maximum.reduceat(np.where(counts, seconds, 0), starts).view("datetime64[s]")
 
 
@@ -192,18 +194,19 @@ def _drop_reasons(
         with np.errstate(divide="ignore", invalid="ignore"):
             moneyness = np.abs(np.log(quotes["strike"] / _rough_spot(quotes, t, contracts)))
         tests["far_from_money"] = moneyness > rules.max_log_moneyness
-    repeated = np.diff(contracts, prepend=-1) == 0
+    repeated = np.append(False, contracts[1:] == contracts[:-1])
     tests["duplicate"] = repeated
     if repeated.any():
-        first = np.maximum.accumulate(np.where(repeated, 0, np.arange(len(t))))
-        tests["superseded"] |= repeated & (quotes["moment"] < quotes["moment"][first])
+        rows = np.flatnonzero(repeated)
+        first = np.searchsorted(contracts, contracts[rows])
+        tests["superseded"][rows] |= quotes["moment"][rows] < quotes["moment"][first]
     return _first_failed(tests, len(t))
 
 
 def _first_failed(tests: Mapping[str, Booleans], size: int) -> NDArray[np.int8]:
     codes = np.zeros(size, np.int8)
     for code, reason in reversed(list(enumerate(DROP_REASONS, 1))):
-        if reason in tests:
+        if reason in tests and tests[reason].any():
             codes[tests[reason]] = code
     return codes
 

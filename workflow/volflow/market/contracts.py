@@ -44,10 +44,7 @@ _LISTED = {
     **_index("RUT", "RUTW", "RUTQ"),
     **_index("DJX", "DJXW"),
     **_index("RUI"),
-    **{
-        root: Terms(root, "european", "pm")
-        for root in ["XSP", "XND", "NQX", "MRUT", "XEO", "MXEA", "MXEF"]
-    },
+    **{root: Terms(root, "european", "pm") for root in _PM_INDICES},
     **dict.fromkeys(["VIX", "VIXW"], Terms("VIX", "european", "am", on_futures=True)),
     **{root: Terms(root, "american", "pm") for root in ["OEX", "SPY", "QQQ", "IWM", "DIA"]},
 }

@@ -3,19 +3,15 @@
 from dataclasses import dataclass, field
 from datetime import date
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from volflow.core.arrays import Floats, Integers
 from volflow.market.calendar import closing_time
 from volflow.market.contracts import root_of, underlying_of
 from volflow.market.dating import trading_day
-from volflow.market.rows import NAMED, Rows, run_starts
-
-Hashes = NDArray[np.uint64]
+from volflow.market.rows import NAMED, Hashes, Rows, hash_rows, run_starts
 
 _SKETCH_SIZE = 64
 _CONTRACT_BITS = 44
@@ -69,8 +65,8 @@ def summarise(rows: Rows, pieces: dict[int, Piece], price: str, underlying: str 
 
     names = pd.util.hash_array(np.array(rows.names, object), categorize=False)
     columns = rows.columns | {name: names[rows[name]] for name in NAMED}
-    contract = _hash(*(columns.pop(name) for name in ("root", "expiry", "strike", "sign")))
-    content = _hash(contract, *columns.values())
+    contract = hash_rows(*(columns.pop(name) for name in ("root", "expiry", "strike", "sign")))
+    content = hash_rows(contract, *columns.values())
 
     # Sums over runs of one slot, then over each slot's runs: files mostly come in order of date.
     runs = run_starts(rows["slot"])
@@ -95,21 +91,10 @@ def _sketches(group: Integers, contract: Hashes, bid: Floats, ask: Floats) -> li
     firsts = run_starts(ordered >> _CONTRACT_BITS)
     lasts = np.minimum(firsts + _SKETCH_SIZE, np.append(firsts[1:], len(ordered))) - 1
     (chosen,) = np.nonzero(keys <= ordered[lasts].take(group))
-    quotes = _hash(bid[chosen], ask[chosen]) >> 33
+    quotes = hash_rows(bid[chosen], ask[chosen]) >> 33
     quotes *= bid[chosen] >= _INFORMATIVE_PRICE
     order = np.lexsort((quotes, keys[chosen]))
     keys, prices = keys[chosen[order]], quotes[order].tolist()
     contracts = (keys & (2**_CONTRACT_BITS - 1)).tolist()
     bounds = pairwise([*run_starts(keys >> _CONTRACT_BITS).tolist(), len(keys)])
     return [dict(zip(contracts[a:b], prices[a:b], strict=True)) for a, b in bounds]
-
-
-def _hash(*columns: NDArray[Any]) -> Hashes:
-    """A 64-bit hash of each row, by multiply and shift."""
-    state, shifted = np.zeros((2, len(columns[0])), np.uint64)
-    for values in columns:
-        state ^= values.view(f"u{values.itemsize}")
-        state *= np.uint64(0x9E3779B97F4A7C15)
-        state ^= np.right_shift(state, 29, out=shifted)
-    hashes: Hashes = state
-    return hashes

@@ -21,6 +21,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 Columns = dict[str, NDArray[Any]]
+Hashes = NDArray[np.uint64]
 
 NAMED = ("underlying", "root")
 
@@ -76,6 +77,21 @@ def concatenate(parts: Sequence[Rows]) -> Rows:
     return Rows({h: np.concatenate([p.columns.pop(h) for p in parts]) for h in headings}, names)
 
 
-def run_starts(values: NDArray[Any]) -> NDArray[np.int64]:
-    """Where each run of equal values begins."""
-    return np.flatnonzero(np.append(len(values) > 0, values[1:] != values[:-1]))
+def hash_rows(*columns: NDArray[Any]) -> Hashes:
+    """A 64-bit hash of each row, by multiply and shift."""
+    state, shifted = np.zeros((2, len(columns[0])), np.uint64)
+    for values in columns:
+        state ^= values.view(f"u{values.itemsize}")
+        state *= np.uint64(0x9E3779B97F4A7C15)
+        state ^= np.right_shift(state, 29, out=shifted)
+    hashes: Hashes = state
+    return hashes
+
+
+def run_starts(*columns: NDArray[Any]) -> NDArray[np.int64]:
+    """Where each run of equal rows begins."""
+    opens = np.zeros(len(columns[0]), bool)
+    opens[:1] = True
+    for values in columns:
+        opens[1:] |= values[1:] != values[:-1]
+    return np.flatnonzero(opens)

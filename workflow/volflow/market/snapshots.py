@@ -107,7 +107,6 @@ def _judge_day(
 
 
 def _repeats(snapshot: Piece, previous: Piece) -> bool:
-    shared = snapshot.sketch.keys() & previous.sketch.keys()
-    pairs = ((snapshot.sketch[contract], previous.sketch[contract]) for contract in shared)
-    same = [new == old for new, old in pairs if new or old]
+    new, old = snapshot.sketch, previous.sketch
+    same = [new[key] == old[key] for key in new.keys() & old.keys() if new[key] or old[key]]
     return len(same) >= 5 and sum(same) >= 0.97 * len(same)

@@ -61,11 +61,22 @@ def _polynomial(_typing: Any, _x: Any, coefficients: Any) -> Any:
     return types.float64(types.float64, coefficients), generate
 
 
+def _chord(builder: Any, x: Any, y: Any, coefficients: list[Any]) -> tuple[Any, Any]:
+    *quotient, value = _horner(builder, x, coefficients)
+    return value, _horner(builder, y, quotient[::-1])[-1]
+
+
 def _polynomial_chord(_typing: Any, _x: Any, _y: Any, coefficients: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         x, y, packed = arguments
-        *quotient, value = _horner(builder, x, cgutils.unpack_tuple(builder, packed))
-        slope = _horner(builder, y, quotient[::-1])[-1]
+        terms, squares = cgutils.unpack_tuple(builder, packed), [builder.fmul(z, z) for z in (x, y)]
+        # With p(x) = E(x^2) + x O(x^2), four short chains run side by side.
+        (even, even_slope), (odd, odd_slope) = (
+            _chord(builder, squares[0], squares[1], terms[start::2]) for start in (0, 1)
+        )
+        value = _horner(builder, x, [even, odd])[-1]
+        by_square = _horner(builder, y, [even_slope, odd_slope])[-1]
+        slope = _horner(builder, builder.fadd(x, y), [odd, by_square])[-1]
         return context.make_tuple(builder, signature.return_type, [value, slope])
 
     return types.UniTuple(types.float64, 2)(types.float64, types.float64, coefficients), generate

@@ -63,7 +63,7 @@ def mills_pair(centre: float, offset: float) -> tuple[float, float]:
     """R(centre - offset), and its excess over R(centre + offset) with no cancellation."""
     near, far = 6.0 / (centre - offset + 6.0), 6.0 / (centre + offset + 6.0)
     value, slope = polynomial_chord(near - 0.5, far - 0.5, _MILLS)
-    return near * value, (offset / 3.0) * near * far * (value + far * slope)
+    return near * value, offset * (1 / 3) * near * far * (value + far * slope)
 
 
 @inline

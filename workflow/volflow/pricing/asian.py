@@ -4,6 +4,7 @@ Oracles: the tables of Kim et al. (2016), Ballestra et al. (2007) and Zeng and K
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -14,15 +15,16 @@ from volflow.core.arrays import Floats, Integers, as_floats, broadcast, encode, 
 from volflow.core.errors import InputError
 from volflow.core.threads import run_in_chunks
 from volflow.pricing.asian_arithmetic import Effort, arithmetic_forward, choose_substeps, put_gaps
+from volflow.pricing.asian_control import plan_control
 from volflow.pricing.asian_geometric import GeometricAverage
-from volflow.pricing.barrier_mesh import mean_variance
 from volflow.pricing.contract_types import AVERAGES, MAX_FIXINGS
 from volflow.pricing.heston import Heston
+from volflow.pricing.heston_transform import mean_variance
 from volflow.pricing.valuation import DEFAULT_TOLERANCE, Valuation, check_count, check_terms
 
 _REPLICATES = 16
 _PATHS = (256, 1024, 4096, 16384, 65536)
-_MOST_PATHS_FOR_GREEKS = 512  # they only correct the closed form's, by a few percent
+_MOST_PATHS_FOR_GREEKS = 256  # they only correct the closed form's, by a few percent
 _MOST_PATH_STEPS = 4e8  # some five seconds
 _FOURIER_ERROR = 1e-11
 
@@ -159,19 +161,17 @@ class _Group:
         if self.geometric or self.dates.size == 1:
             return prices, errors, None
 
-        forward = GeometricAverage(self.model, self.dates, self.drift).forward
-        spread = arithmetic_forward(self.dates, self.drift) - forward
+        spread = arithmetic_forward(self.dates, self.drift) - self._average().forward
         substeps, bias = choose_substeps(self.model, self.dates, spread, tolerance / 3)
         scale, gaps = self._scale(), np.zeros_like(prices)
-        unsettled = np.ones(prices.size, dtype=bool)
+        simulate, unsettled = self._simulator(), np.ones(prices.size, dtype=bool)
         for paths in _PATHS:
             effort = Effort(substeps, _REPLICATES, paths, seed)
-            strikes = self._reduced_strike()[unsettled]
-            draws = put_gaps(self.model, self.dates, self.drift, forward, strikes, effort)
-            # The second term is for a strike so far out that no path has told the averages apart.
-            noise = 3 * draws.std(axis=0, ddof=1) / math.sqrt(_REPLICATES) + abs(spread) / paths / 4
+            draws = simulate(self._reduced_strike()[unsettled], effort)
+            # The second term is for what so few paths meet that the replicates do not show it.
+            noise = 3 * draws.std(axis=0, ddof=1) / math.sqrt(_REPLICATES) + abs(spread) / paths
             gaps[unsettled] = draws.mean(axis=0)
-            errors[unsettled] = scale[unsettled] * (noise + bias)
+            errors[unsettled] = scale[unsettled] * (noise + bias + tolerance / 20)
             unsettled &= errors > tolerance * self.spot
             if not unsettled.any() or 4 * paths * _REPLICATES * substeps.sum() > _MOST_PATH_STEPS:
                 break
@@ -210,6 +210,15 @@ class _Group:
         )
         return greeks
 
+    def _average(self) -> GeometricAverage:
+        power = self.share if self.geometric else 1.0
+        return GeometricAverage(self.model, self.dates, self.drift, power)
+
+    def _simulator(self) -> Callable[[Floats, Effort], Floats]:
+        """`put_gaps` as a function of the reduced strikes and the effort."""
+        market = self.model, self.dates, self.drift
+        return partial(put_gaps, *market, self._average().forward, control=plan_control(*market))
+
     def _aged(self, time: float) -> "_Group":
         return replace(self, dates=self.dates - time, t=self.t - time)
 
@@ -232,11 +241,10 @@ class _Group:
     def _closed_form(self) -> Floats:
         """Price, delta, gamma and derivative by v0; for an arithmetic average, without the gap."""
         strike, power = self._reduced_strike(), self.share if self.geometric else 1.0
-        average = GeometricAverage(self.model, self.dates, self.drift, power)
         if self.geometric:
-            rows = average.options(self.sign, strike)
+            rows = self._average().options(self.sign, strike)
         else:
-            rows = average.options(-1.0, strike.clip(1e-100)) * (strike > 0)
+            rows = self._average().options(-1.0, strike.clip(1e-100)) * (strike > 0)
             forward = arithmetic_forward(self.dates, self.drift)
             rows[0] += (self.sign > 0) * (forward - strike)
             rows[1] += (self.sign > 0) * forward
@@ -246,8 +254,7 @@ class _Group:
 
     def _gaps(self, versions: list["_Group"], effort: Effort) -> Floats:
         """The gap's present value for versions of this group that differ only in the spot."""
-        forward = GeometricAverage(self.model, self.dates, self.drift).forward
         strikes = np.concatenate([version._reduced_strike() for version in versions])
-        gaps = put_gaps(self.model, self.dates, self.drift, forward, strikes, effort).mean(axis=0)
+        gaps = self._simulator()(strikes, effort).mean(axis=0)
         values: Floats = gaps.reshape(len(versions), -1) * [each._scale() for each in versions]
         return values

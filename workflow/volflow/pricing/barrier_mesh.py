@@ -7,13 +7,7 @@ import numpy as np
 from volflow.core.arrays import Floats
 from volflow.core.kernel import inline, kernel
 from volflow.pricing.heston import Parameters
-
-
-@kernel
-def mean_variance(model: Parameters, t: float) -> float:
-    """The expected variance, averaged over the time to t."""
-    v0, kappa, theta, _, _ = model
-    return theta - (v0 - theta) * math.expm1(-kappa * t) / (kappa * t)
+from volflow.pricing.heston_transform import mean_variance
 
 
 @inline

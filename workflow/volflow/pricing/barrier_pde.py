@@ -10,13 +10,13 @@ from volflow.core.kernel import inline, kernel
 from volflow.numerics.stencils import interpolation_weights
 from volflow.numerics.vectors import LANES
 from volflow.pricing.barrier_mesh import (
-    mean_variance,
     spot_mesh,
     variance_mesh,
     variance_tail,
 )
 from volflow.pricing.heston import Parameters
 from volflow.pricing.heston_adi import advance, build_operator
+from volflow.pricing.heston_transform import mean_variance
 
 _COLUMNS, _ROWS, _STEPS = 2 * LANES, LANES, 12  # for each level of refinement
 _GRADING = 1.6

@@ -8,7 +8,7 @@ go to zero. Here they start from any B, so that intervals chain into an average 
 import math
 from typing import NamedTuple
 
-from volflow.core.kernel import inline
+from volflow.core.kernel import inline, kernel
 from volflow.numerics.complex_math import (
     complex_exp,
     complex_log1p,
@@ -103,6 +103,13 @@ def _differential(
     d_a = scaled(d_root, t) + scaled(d_root_y * log_over_z + root * y * log_slope * d_z, 2.0)
     d_b = m * per_1z * (d_y - y * per_1z * d_z)
     return scaled(d_a, kappa * theta) + scaled(d_b, v0)
+
+
+@kernel
+def mean_variance(model: Parameters, t: float) -> float:
+    """The expected variance, averaged over the time to t."""
+    v0, kappa, theta, _, _ = model
+    return theta - (v0 - theta) * math.expm1(-kappa * t) / (kappa * t)
 
 
 @inline

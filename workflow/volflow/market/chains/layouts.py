@@ -107,18 +107,16 @@ def find_columns(headings: Sequence[str], chosen: Mapping[Field, str]) -> list[P
     """Where each field is: one answer, or two where a row holds a call and then a put."""
     layout = layout_of(headings)
     names = _by_section(headings) if "calls" in headings and "puts" in headings else list(headings)
-    taken = {normalise(heading) for heading in chosen.values()} & set(names)
+    free = set(names) - {normalise(heading) for heading in chosen.values()}
     answers = []
     for side in layout.sides or ("{}",):
         positions: Positions = {}
         for name, usual in _USUAL.items():
             pattern = side if name in _OF_ONE_SIDE else "{}"
             known = map(pattern.format, f"{layout.columns.get(name, '')} {usual}".split())
-            wanted = [pattern.format(normalise(chosen[name]))] if name in chosen else []
-            for heading in (*wanted, *(heading for heading in known if heading not in taken)):
-                if heading in names:
-                    positions[name] = names.index(heading)
-                    break
+            wanted = pattern.format(normalise(chosen[name])) if name in chosen else None
+            if heading := wanted if wanted in names else next(filter(free.__contains__, known), ""):
+                positions[name] = names.index(heading)
         answers.append(positions)
     return answers
 

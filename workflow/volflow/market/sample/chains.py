@@ -1,5 +1,9 @@
 """The simulated market as a vendor would deliver it: iVolatility's layout, with the usual junk."""
 
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
@@ -18,33 +22,54 @@ from volflow.pricing.implied_vol import implied_vol
 
 ROOT = "SIM"
 _FIRST_DAY = "2023-01-03"
-_DEVIATIONS = np.concatenate([np.linspace(-5, -2.25, 8), np.linspace(-2, 2, 27), [2.4, 3.0]])
 _JUNK_SHARE = 0.002  # of the rows, for each kind of junk
 
 
-def simulate_chains(days: int, seed: int) -> pd.DataFrame:
-    """About 600 end-of-day quotes on each of `days` trading days."""
-    dates = sessions_from(_FIRST_DAY, days)
+class Listing(NamedTuple):
+    """Besides these weeklies, three monthlies and quarterlies out to about eighteen months."""
+
+    weeklies: int
+    deviations: Floats
+    """Where each expiry's strikes lie, in standard deviations."""
+    strike_steps: tuple[float, float]
+    """For near and for far expiries."""
+
+
+NARROW = Listing(2, np.r_[np.linspace(-5, -2.25, 8), np.linspace(-2, 2, 27), 2.4, 3.0], (5, 25))
+"""About 600 quotes a day."""
+WIDE = Listing(30, np.linspace(-5, 3, 218), (1, 5))
+"""About 14,000, like SPX."""
+
+
+def simulate_chains(days: int, seed: int, listing: Listing = NARROW) -> pd.DataFrame:
+    """End-of-day quotes on each of `days` trading days."""
+    return next(simulate_files(days, seed, listing, days_a_file=days))
+
+
+def simulate_files(
+    days: int, seed: int, listing: Listing, *, days_a_file: int
+) -> Iterator[pd.DataFrame]:
+    """The same market, a few days at a time."""
     states = simulate_states(days, generator(seed, "sample", "market"))
-    chains = [_chain(date, state) for date, state in zip(dates, states, strict=True)]
-    exact = {name: np.concatenate([chain[name] for chain in chains]) for name in chains[0]}
+    history = zip(sessions_from(_FIRST_DAY, days), states, strict=True)
     random = generator(seed, "sample", "quotes")
-    return _as_delivered(_with_junk(_quote(pd.DataFrame(exact), random), random))
+    while chains := [_chain(date, state, listing) for date, state in islice(history, days_a_file)]:
+        exact = {name: np.concatenate([chain[name] for chain in chains]) for name in chains[0]}
+        yield _as_delivered(_with_junk(_quote(pd.DataFrame(exact), random), random))
 
 
-def _expiries(date: np.datetime64) -> Moments:
-    """Two weeklies, three monthlies, and quarterlies out to about eighteen months."""
+def _expiries(date: np.datetime64, weeklies: int) -> Moments:
     day = date.astype("datetime64[D]")
-    fridays = last_session(np.busday_offset(day, [0, 1], roll="forward", weekmask="Fri"))
+    fridays = last_session(np.busday_offset(day, range(weeklies), roll="forward", weekmask="Fri"))
     months = day.astype("datetime64[M]") + np.arange(1, 22)
     quarterly = months[3:][months[3:].astype(int) % 3 == 2]
     return np.union1d(fridays, third_friday(np.concatenate([months[:3], quarterly[[0, 2, 4]]])))
 
 
-def _chain(date: np.datetime64, state: State) -> dict[str, np.ndarray]:
-    expiries = _expiries(date)
+def _chain(date: np.datetime64, state: State, listing: Listing) -> dict[str, np.ndarray]:
+    expiries = _expiries(date, listing.weeklies)
     times = years_between(closing_time(np.array([date])), closing_time(expiries))
-    ladders = [_strikes(state, t) for t in times]
+    ladders = [_strikes(state, t, listing) for t in times]
     sizes = [len(ladder) for ladder in ladders]
     strike, t = np.concatenate(ladders), np.repeat(times, sizes)
     forward, discount, put = state.forward(t), state.discount(t), state.put_prices(strike, t)
@@ -58,10 +83,10 @@ def _chain(date: np.datetime64, state: State) -> dict[str, np.ndarray]:
     }
 
 
-def _strikes(state: State, t: float) -> Floats:
+def _strikes(state: State, t: float, listing: Listing) -> Floats:
     deviation = np.sqrt((state.heston.v0 + state.heston.theta) / 2 * max(t, 3 / 365))
-    step = 5 if t < 0.3 else 25
-    ladder: Floats = np.round(state.spot * np.exp(_DEVIATIONS * deviation) / step) * step
+    step = listing.strike_steps[int(t >= 0.3)]
+    ladder: Floats = np.round(state.spot * np.exp(listing.deviations * deviation) / step) * step
     return np.unique(ladder)
 
 

@@ -103,6 +103,7 @@ def _parse(
             arrow_csv.ConvertOptions(
                 include_columns=list(dict.fromkeys(names)),
                 column_types=dict.fromkeys(names, pa.string()),
+                check_utf8=not block.isascii(),
                 null_values=missing,
                 strings_can_be_null=True,
             ),

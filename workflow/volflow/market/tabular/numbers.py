@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from volflow.core.arrays import Floats
 from volflow.core.errors import InputError
-from volflow.market.tabular.text import as_text, is_text
+from volflow.market.tabular.text import as_text, is_constant, is_text
 
 DecimalMark = Literal["point", "comma"]
 
@@ -67,6 +67,8 @@ class NumberReader:
 
 
 def _plain(column: pa.Array) -> Floats | None:
+    if is_constant(column):
+        return None if (first := _plain(column[:1])) is None else first.repeat(len(column))
     if pa.types.is_float32(column.type):
         column = column.cast(pa.string())  # its shortest decimal, so that 1.05 stays 1.05
     try:

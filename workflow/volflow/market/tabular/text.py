@@ -26,8 +26,15 @@ def as_text(column: pa.Array) -> pa.Array:
     return column.cast(pa.string())
 
 
+def is_constant(column: pa.Array) -> bool:
+    """As a day's date, ticker and spot are. This costs a tenth of reading them."""
+    return len(column) > 1 and column[1:].equals(column[:-1])
+
+
 def distinct(column: pa.Array) -> tuple[list[str], NDArray[np.intp]]:
     """The distinct cells, stripped, and each row's position among them. A missing cell is ""."""
+    if is_constant(column):
+        return distinct(column[:1])[0], np.zeros(len(column), np.intp)
     encoded = (as_text(column) if is_text(column) else column).dictionary_encode("encode")
     cells = [(cell or "").strip().strip("\"'") for cell in as_text(encoded.dictionary).to_pylist()]
     return cells, encoded.indices.to_numpy().astype(np.intp)
@@ -41,4 +48,4 @@ def words(vocabulary: Sequence[str | None], codes: NDArray[np.integer]) -> Exten
 
 def map_cells(column: pa.Array, read: Callable[[str], Any], dtype: DTypeLike) -> NDArray[Any]:
     cells, codes = distinct(column)
-    return np.array([read(cell) for cell in cells], dtype=dtype)[codes]
+    return np.array([read(cell) for cell in cells], dtype=dtype).take(codes)

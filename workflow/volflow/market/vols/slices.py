@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from volflow.core.arrays import Booleans, Floats, Integers
 from volflow.market.contracts import listed_terms
+from volflow.market.rows import run_starts
 
 QUOTE_COLUMNS = [
     "date", "root", "expiry", "strike", "kind", "bid", "ask", "price", "last", "volume",
@@ -54,10 +55,9 @@ def slices_of(kept: pd.DataFrame, trades: bool) -> Slices:
     """`kept` is in the order that cleaning leaves."""
     roots, names = pd.factorize(kept["root"])
     day, dates = pd.factorize(kept["date"])
-    opens = np.ones(len(kept), bool)
     expiry = kept["expiry"].to_numpy()
-    opens[1:] = (day[1:] != day[:-1]) | (roots[1:] != roots[:-1]) | (expiry[1:] != expiry[:-1])
-    starts, slice_of = np.flatnonzero(opens), np.cumsum(opens) - 1
+    starts = run_starts(day, roots, expiry)
+    slice_of = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(kept)))
     spot = kept["spot"].groupby(slice_of).median().to_numpy()
     futures = [(terms := listed_terms(name)) is not None and terms.on_futures for name in names]
     no_quote = np.full(len(kept), np.nan)
