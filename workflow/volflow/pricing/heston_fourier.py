@@ -82,7 +82,7 @@ def integrate(
 ) -> tuple[float, Floats]:
     """The total vol of the Black control, and a row per quantity, for ascending ln(K / F)."""
     sums = np.zeros((quantities.size, log_strikes.size))
-    cosines, sines = np.empty(log_strikes.size), np.empty(log_strikes.size)
+    phases = np.empty((4, log_strikes.size))
     nodes = np.zeros(_U + _LANES)
     mean = log_mean(model, weights, durations)
     gradient = quantities[-1] > BY_V0
@@ -114,19 +114,7 @@ def integrate(
         _integrands(model, variance, nodes)
         if gradient:
             _gradient_integrands(model, durations[0], nodes)
-        for node in range(_ORDER):
-            _phases(nodes[_U + node], log_strikes[low:high], cosines, sines)
-            _add(
-                nodes,
-                node,
-                0.5 * width * _WEIGHTS[node],
-                quantities,
-                cosines,
-                sines,
-                sums,
-                low,
-                high,
-            )
+        _add_panel(nodes, width, quantities, log_strikes[low:high], phases, sums, low)
 
         u += width
         before, here, after = (
@@ -150,9 +138,10 @@ def integrate(
                 denominator = decay - 1j * log_strikes[i]
                 if squared_modulus(denominator) < needed:
                     break
-                tail = -complex_exp(complex(0.0, -u * log_strikes[i])) * reciprocal(denominator)
-                cosines[0], sines[0] = tail.real, -tail.imag
-                _add(nodes, _END, 1.0, quantities, cosines, sines, sums, i, i + 1)
+                tail = complex_exp(complex(0.0, -u * log_strikes[i])) * reciprocal(denominator)
+                for row in range(quantities.size):
+                    end = _load(nodes, _integrand_row(quantities[row]), _END)
+                    sums[row, i] -= (tail * end).real
                 low, high = (low + 1, high) if i == low else (low, high - 1)
     return math.sqrt(variance), sums
 
@@ -254,25 +243,32 @@ def _gradient_integrands(model: Parameters, t: float, nodes: Floats) -> None:
 
 
 @inline
-def _phases(u: float, log_strikes: Floats, cosines: Floats, sines: Floats) -> None:
-    for i in range(log_strikes.size):
-        sines[i], cosines[i] = sincos(u * log_strikes[i])
-
-
-@inline
-def _add(
+def _add_panel(
     nodes: Floats,
-    node: int,
-    weight: float,
+    width: float,
     quantities: Integers,
-    cosines: Floats,
-    sines: Floats,
+    log_strikes: Floats,
+    phases: Floats,
     sums: Floats,
     low: int,
-    high: int,
 ) -> None:
-    """Add Re[exp(-i u k) x integrand] at one node to the sums of the strikes from low to high."""
-    for row in range(quantities.size):
-        value = scaled(_load(nodes, _integrand_row(quantities[row]), node), weight)
-        for i in range(high - low):
-            sums[row, np.uint64(low + i)] += value.real * cosines[i] + value.imag * sines[i]
+    """Add the integral of Re[exp(-i u k) x integrand] to the sums of the strikes from `low` on.
+
+    Nodes lie in pairs about the centre, so a pair needs only one sine and cosine.
+    """
+    centre, count = 0.5 * (nodes[_U] + nodes[_U + _ORDER - 1]), log_strikes.size
+    for i in range(count):
+        phases[0, i], phases[1, i] = sincos(centre * log_strikes[i])
+    for node in range(_ORDER // 2):
+        offset, weight = 0.5 * width * _ABSCISSAE[node], 0.5 * width * _WEIGHTS[node]
+        for i in range(count):
+            phases[2, i], phases[3, i] = sincos(offset * log_strikes[i])
+        for row in range(quantities.size):
+            one = _load(nodes, _integrand_row(quantities[row]), node)
+            other = _load(nodes, _integrand_row(quantities[row]), _ORDER - 1 - node)
+            even, odd = scaled(one + other, weight), scaled(one - other, weight)
+            for i in range(count):
+                sine, cosine = phases[2, i], phases[3, i]
+                real = even.real * cosine + odd.imag * sine
+                imag = even.imag * cosine - odd.real * sine
+                sums[row, np.uint64(low + i)] += real * phases[1, i] + imag * phases[0, i]

@@ -18,7 +18,7 @@ from volflow.pricing.black import black_greeks, black_price
 from volflow.pricing.heston import Heston
 from volflow.pricing.heston_fourier import BY_V0, DELTA, GAMMA, PRICE, integrate_expiries
 
-TOLERANCE = 1e-13
+TOLERANCE = 1e-15
 WITH_GREEKS = (PRICE, DELTA, GAMMA, BY_V0)
 _MOST_STRIKES = 512  # of one expiry in one pass: they stay in cache, and give threads work to share
 
