@@ -9,9 +9,9 @@ run: .venv/installed
 	$(BIN)/snakemake --cores $(CORES)
 
 test: lint
-	$(BIN)/pytest --ignore tests/system
+	$(BIN)/pytest --ignore tests/system --numprocesses 2 --dist loadgroup
 
-test-system: .venv/installed-test .venv/installed-system
+test-system: .venv/installed-system
 	tests/system/install.sh
 	$(BIN)/pytest tests/system --durations=0
 
@@ -28,7 +28,7 @@ format: .venv/installed-test
 	$(BIN)/ruff format
 	$(BIN)/snakefmt Snakefile workflow/rules
 
-bench: .venv/installed-bench
+bench: .venv/installed-bench run
 	$(BIN)/python benchmarks/run.py $(ARGS)
 
 $(BIN)/python:

@@ -31,6 +31,9 @@ def _scalars() -> Iterator[Comparison]:
     calls = {
         "black_price": partial(vf.black_price, "call", vol=0.2, **terms),
         "black_greeks": partial(vf.black_greeks, "call", vol=0.2, **terms),
+        "black_scholes": partial(
+            vf.black_scholes, "call", spot=100.0, strike=105.0, t=0.5, vol=0.2, rate=0.03
+        ),
         "implied_vol": partial(vf.implied_vol, "call", price=3.0, **terms),
     }
     for name, call in calls.items():

@@ -13,7 +13,7 @@ from pathlib import Path
 MODULES = [
     "black",
     "american",
-    "primer",
+    "classical",
     "heston",
     "surfaces",
     "exotics",
@@ -30,14 +30,15 @@ def main() -> None:
     parser.add_argument(
         "--seed", type=int, default=secrets.randbelow(10_000), help="fresh by default"
     )
-    parser.add_argument(
-        "--market", type=Path, default="results/markets/sample", help="results of a run"
-    )
+    finished = sorted(Path("results/markets").glob("*/surrogate_scores.csv"))
+    first = finished[0].parent if finished else Path("results/markets/sample")
+    parser.add_argument("--market", type=Path, default=first, help="results of a run")
     arguments = parser.parse_args()
     for variable in ("OMP", "OPENBLAS", "MKL", "RAYON"):
         os.environ[f"{variable}_NUM_THREADS"] = "1"
     os.environ["VOLFLOW_BENCH_MARKET"] = str(arguments.market.resolve())
     import_module("numba").set_num_threads(1)
+    import_module("pyarrow").set_cpu_count(1)
 
     print(f"Seed {arguments.seed}, {platform.machine()}, Python {platform.python_version()}\n")
     print("| work | ours | peer | peer's time | ratio | goal | our error | peer's error |")
@@ -54,6 +55,9 @@ def main() -> None:
             ]
             cells += [f"{float(f'{ratio:.3g}'):,g}x", verdict, row.our_error, row.peer_error]
             print(f"| {' | '.join(cells)} |", flush=True)
+    if arguments.modules == MODULES:
+        print("\nThe run that made that market:\n")
+        import_module("rules").print_rules(arguments.market.resolve().parents[2])
 
 
 def duration(seconds: float) -> str:

@@ -3,16 +3,15 @@
 from volflow.app.job import Job, run
 from volflow.core.tables import write_table
 from volflow.exotics.cross_checks import cross_check, describe_market
-from volflow.report.section import Section
+from volflow.report.section import drawing
 from volflow.report.surrogates import add_cross_checks
 
 
 def main(job: Job) -> None:
     checks = cross_check(job.settings["grids"], job.settings["seed"])
     write_table(checks, job.output.checks)
-    section = Section(job.output.section, "Exact exotic pricers", files=[job.output.checks])
-    add_cross_checks(section, checks, describe_market())
-    section.save()
+    with drawing(job.output.section, "Exact exotic pricers", [job.output.checks]) as section:
+        add_cross_checks(section, checks, describe_market())
 
 
 run(main)

@@ -4,12 +4,11 @@ import pandas as pd
 
 from volflow.app.job import Job, run
 from volflow.core.tables import read_table, write_table
-from volflow.report.figures import house_style
 from volflow.report.pricers import add_market_prices, add_parity
-from volflow.report.section import Section
+from volflow.report.section import drawing
+from volflow.surface.checks.market import options_on_surface, parity_gaps
+from volflow.surface.checks.pricers import TEXTBOOK, price_every_way
 from volflow.surface.days import read_days
-from volflow.surface.primer.market_checks import options_on_surface, parity_gaps
-from volflow.surface.primer.pricers import TEXTBOOK, price_every_way
 from volflow.surface.storage import load_surface
 
 
@@ -20,18 +19,16 @@ def main(job: Job) -> None:
     vols = read_days(job.input.vols, latest, None)
     gaps, prices = parity_gaps(vols), TEXTBOOK.head(0)
     files = [job.output.parity, job.output.prices]
-    section = Section(job.output.section, "Prices and parity", files=files)
-    if latest.empty:
-        section.add_text("No day has a surface to price from.")
-    else:
-        options = options_on_surface(vols, load_surface(job.input.surfaces), count)
-        prices = price_every_way(options, **settings)
-        with house_style():
+    with drawing(job.output.section, "Prices and parity", files) as section:
+        if latest.empty:
+            section.add_text("No day has a surface to price from.")
+        else:
+            options = options_on_surface(vols, load_surface(job.input.surfaces), count)
+            prices = price_every_way(options, **settings)
             add_parity(section, gaps)
             add_market_prices(section, prices, vols)
     write_table(gaps, job.output.parity)
     write_table(prices, job.output.prices)
-    section.save()
 
 
 run(main)

@@ -2,10 +2,9 @@
 
 from volflow.app.job import Job, run
 from volflow.core.tables import write_table
-from volflow.report.figures import house_style
 from volflow.report.pricers import add_textbook
-from volflow.report.section import Section
-from volflow.surface.primer.pricers import TEXTBOOK, convergence, price_every_way
+from volflow.report.section import drawing
+from volflow.surface.checks.pricers import TEXTBOOK, convergence, price_every_way
 
 
 def main(job: Job) -> None:
@@ -14,10 +13,8 @@ def main(job: Job) -> None:
     write_table(prices, job.output.prices)
     write_table(errors, job.output.convergence)
     files = [job.output.prices, job.output.convergence]
-    section = Section(job.output.section, "Three pricers", files=files)
-    with house_style():
+    with drawing(job.output.section, "Three pricers", files) as section:
         add_textbook(section, prices, errors)
-    section.save()
 
 
 run(main)

@@ -5,8 +5,7 @@ import pandas as pd
 from volflow.app.job import Job, run
 from volflow.core.tables import read_table
 from volflow.report.calibrations import add_calibrations
-from volflow.report.figures import house_style
-from volflow.report.section import Section
+from volflow.report.section import drawing
 from volflow.surface.days import read_days
 from volflow.surface.heston_history import QUOTE_COLUMNS, Selection, heston_vols
 
@@ -18,10 +17,8 @@ def main(job: Job) -> None:
     quotes = Selection(**job.settings["quotes"]).apply(vols)
     if len(latest):
         quotes = quotes.assign(iv_heston=heston_vols(latest.iloc[0], quotes))
-    section = Section(job.output.section, "Heston fits", files=list(job.input))
-    with house_style():
+    with drawing(job.output.section, "Heston fits", job.input) as section:
         add_calibrations(section, fits, quotes)
-    section.save()
 
 
 run(main)

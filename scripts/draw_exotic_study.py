@@ -11,17 +11,14 @@ from volflow.exotics.economy import SHOWN, parameter_sweeps, time_saved
 from volflow.exotics.sampling import calibrated_states
 from volflow.exotics.surrogate import load_surrogate
 from volflow.report.exotic_study import add_study
-from volflow.report.figures import house_style
 from volflow.report.page import render_page
-from volflow.report.section import Section
+from volflow.report.section import drawing
 
 
 def main(job: Job) -> None:
     market, states = job.wildcards.market, calibrated_states(read_table(job.input.fits))
-    surrogates, rng = (
-        [load_surrogate(path) for path in job.input.models],
-        generator(job.settings["seed"], "economy"),
-    )
+    surrogates = [load_surrogate(path) for path in job.input.models]
+    rng = generator(job.settings["seed"], "economy")
     costs = read_tables(job.input.costs).set_index("product").sum(axis=1)
     economy = pd.DataFrame(
         [time_saved(each, states, costs[each.product], rng) for each in surrogates]
@@ -30,15 +27,10 @@ def main(job: Job) -> None:
     write_table(economy, job.output.economy)
     write_table(ablation := read_tables(job.input.ablation), job.output.ablation)
 
-    section = Section(
-        job.output.section,
-        "Exotic surrogates",
-        files=[*job.input.errors, job.output.ablation, job.output.economy],
-    )
     shown = {product: description for product, (description, _) in SHOWN.items()}
-    with house_style():
+    files = [*job.input.errors, job.output.ablation, job.output.economy]
+    with drawing(job.output.section, "Exotic surrogates", files) as section:
         add_study(section, read_tables(job.input.errors), ablation, sweeps, economy, shown)
-    section.save()
     page, simulated = Path(job.output.page), [market] * job.settings["simulated"]
     write_text(render_page(page, {market: [section.folder]}, simulated, []), page)
 

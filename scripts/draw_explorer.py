@@ -5,8 +5,8 @@ import pandas as pd
 
 from volflow.app.job import Job, run
 from volflow.core.tables import read_table
-from volflow.report.explorer import explorer_day, thin_quotes
-from volflow.report.section import Section
+from volflow.report.explorer import add_explorer, explorer_day, thin_quotes
+from volflow.report.section import drawing
 from volflow.surface.days import read_days, spread_over
 from volflow.surface.heston_history import heston_vols
 from volflow.surface.storage import load_surface
@@ -24,15 +24,8 @@ def main(job: Job) -> None:
         quotes["iv_heston"] = heston_vols(fit.iloc[0], quotes) if len(fit) else np.nan
         days.append(explorer_day(quotes, load_surface(job.input.surfaces, day)))
 
-    section = Section(job.output.section, "Explore", files=[job.input.smiles])
-    if days:
-        caption = (
-            f"{len(days)} days to pick from, with long chains thinned. Drag to turn the surface."
-        )
-        section.blocks.append({"type": "explorer", "days": days[::-1], "caption": caption})
-    else:
-        section.add_text("There is no surface to show.")
-    section.save()
+    with drawing(job.output.section, "Explore", [job.input.smiles]) as section:
+        add_explorer(section, days)
 
 
 run(main)

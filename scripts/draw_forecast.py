@@ -5,19 +5,16 @@ from pathlib import Path
 
 from volflow.app.job import Job, run
 from volflow.core.tables import read_table
-from volflow.report.figures import house_style
 from volflow.report.forecast import ForecastResults, draw_forecast
-from volflow.report.section import Section
+from volflow.report.section import drawing
 
 
 def main(job: Job) -> None:
-    section = Section(job.output.section, "Forecast", files=list(job.input))
     files = dict(job.input.items())
     summary = json.loads(Path(files.pop("summary")).read_bytes())
     results = ForecastResults(summary, **{name: read_table(file) for name, file in files.items()})
-    with house_style():
-        draw_forecast(section, results, simulated=job.settings["simulated"])
-    section.save()
+    with drawing(job.output.section, "Forecast", job.input) as section:
+        draw_forecast(section, results, **job.settings)
 
 
 run(main)

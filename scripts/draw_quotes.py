@@ -2,16 +2,13 @@
 
 from volflow.app.job import Job, run
 from volflow.core.tables import read_table
-from volflow.report.figures import house_style
 from volflow.report.quotes import add_cleaning
-from volflow.report.section import Section
+from volflow.report.section import drawing
 
 
 def main(job: Job) -> None:
-    section = Section(job.output.section, "Quotes", files=list(job.input))
-    with house_style():
+    with drawing(job.output.section, "Quotes", job.input) as section:
         add_cleaning(section, read_table(job.input.days), read_table(job.input.counts))
-    section.save()
 
 
 run(main)

@@ -8,9 +8,8 @@ import pandas as pd
 from volflow.app.job import Job, run
 from volflow.core.tables import read_table, write_table
 from volflow.market.publishing import remove_other_folders
-from volflow.report.figures import house_style
 from volflow.report.iv_networks import add_study
-from volflow.report.section import Section
+from volflow.report.section import drawing
 from volflow.surface.iv_network.networks import NETWORKS, load_iv_network
 from volflow.surface.iv_network.study import errors_elsewhere, score_table
 from volflow.surface.models import FitSettings
@@ -21,19 +20,14 @@ def main(job: Job) -> None:
     shutil.copytree(study, folder)
     remove_other_folders(study.parent, [study.name])
     errors, curves = read_table(study / "errors.parquet"), read_table(study / "curves.parquet")
-    section = Section(job.output.section, "The IV networks", files=[str(folder / "scores.csv")])
-    for path, market in zip(job.input.other, job.settings["other"], strict=True):
-        if len(errors) and len(other := read_table(path)):
-            networks = {name: load_iv_network(study / f"{name}.safetensors") for name in NETWORKS}
-            home, fit = read_table(job.input.quotes), FitSettings(**job.settings["fit"])
-            errors = pd.concat([errors, errors_elsewhere(home, other, networks, fit)])
-            section.add_text(f"The other market is {market}.")
-    scores = score_table(errors)
+    if len(errors) and job.input.other and len(other := read_table(job.input.other[0])):
+        networks = {name: load_iv_network(study / f"{name}.safetensors") for name in NETWORKS}
+        home, fit = read_table(job.input.quotes), FitSettings(**job.settings["fit"])
+        errors = pd.concat([errors, errors_elsewhere(home, other, networks, fit)])
     write_table(errors, folder / "errors.parquet")
-    write_table(scores, folder / "scores.csv")
-    with house_style():
-        add_study(section, scores, errors, curves)
-    section.save()
+    write_table(scores := score_table(errors), folder / "scores.csv")
+    with drawing(job.output.section, "The IV networks", [str(folder / "scores.csv")]) as section:
+        add_study(section, scores, errors, curves, *job.settings["other"])
 
 
 run(main)

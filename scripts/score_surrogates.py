@@ -10,8 +10,7 @@ from volflow.core.tables import read_table, write_table
 from volflow.exotics.sampling import calibrated_states
 from volflow.exotics.scoring import priced_test_set, stated_scores, summarise
 from volflow.exotics.surrogate import load_surrogate
-from volflow.report.figures import house_style
-from volflow.report.section import Section
+from volflow.report.section import drawing
 from volflow.report.surrogates import add_surrogates
 
 
@@ -33,10 +32,8 @@ def main(job: Job) -> None:
     write_table(compared, job.output.tests)
 
     files = [job.output.scores, job.output.tests, *job.output.models]
-    section = Section(job.output.section, "Neural exotic pricers", files=files)
-    with house_style():
+    with drawing(job.output.section, "Neural exotic pricers", files) as section:
         add_surrogates(section, scores, compared, surrogate.domain)
-    section.save()
 
 
 run(main)

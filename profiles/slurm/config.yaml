@@ -3,6 +3,7 @@ executor: slurm
 jobs: 200
 retries: 2 # each attempt doubles the memory
 latency-wait: 60
+show-failed-logs: true # what a job prints does not reach this terminal
 default-resources:
   disk_mb: 2000
   # slurm_account: your-account

@@ -1,5 +1,6 @@
 import io
 import re
+import shutil
 from dataclasses import asdict
 from pathlib import Path
 
@@ -133,6 +134,20 @@ def test_a_row_may_bring_its_own_model():
         book.price[:2], [vf.black_price(1, vol=0.2, **terms), vf.heston_price(MODEL, 1, **terms)]
     )
     assert book.note[2] == "kappa is missing"
+
+
+def test_an_error_cell_in_a_workbook_is_not_taken_for_an_empty_one():
+    book = pd.read_csv(io.StringIO(BOOK)).astype({"dividend_yield": object})
+    book.loc[0, "dividend_yield"] = "#DIV/0!"  # which openpyxl stores as an error
+    book.to_excel("book.xlsx", index=False)
+    result = CliRunner().invoke(app, ["price", "book.xlsx"], catch_exceptions=False)
+    assert pd.read_csv(io.StringIO(result.stdout)).note[0] == "dividend_yield is not a number"
+
+
+def test_the_sample_gives_way_to_a_real_market():
+    shutil.copytree("results/markets/spx", "results/markets/sample")
+    Path("results/markets/sample/simulated_chains.csv.gz").touch()
+    assert "the fit to spx on 2024-01-03" in run(BOOK).stderr
 
 
 def test_text_stays_text_in_a_spreadsheet():

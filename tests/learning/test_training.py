@@ -67,5 +67,5 @@ def test_a_model_file_says_why_it_cannot_be_used(tmp_path):
     with pytest.raises(InputError, match="damaged"):
         load_model(path, "toy")
     save_file(weights, path, {"volflow": json.dumps({"format_version": 99})})
-    with pytest.raises(InputError, match="version 99; upgrade"):
+    with pytest.raises(InputError, match=r"version 99.*upgrade"):
         load_model(path, "toy")

@@ -88,7 +88,7 @@ def test_no_network_at_all(tmp_path):
         fetch(tmp_path, Yahoo(down))
 
 
-@pytest.mark.parametrize("fault", [*FAULTS.keys() - {"429"}, "no puts", "another expiry"])
+@pytest.mark.parametrize("fault", [*sorted(FAULTS.keys() - {"429"}), "no puts", "another expiry"])
 def test_an_expiry_that_fails_is_retried_then_named(tmp_path, fault):
     replies = FAULTS | {
         "no puts": options({"expirationDates": [], "options": [{"calls": []}]}),

@@ -1,16 +1,15 @@
 import pandas as pd
 
 from volflow.report.page import render_page
-from volflow.report.section import Section
+from volflow.report.section import drawing
 
 
 def test_users_text_stays_text(tmp_path):
     text = "</script><b>S&P"
-    section = Section(tmp_path / "section", text, [text], [str(tmp_path / "a b#.csv")])
-    section.add_text(text)
-    section.add_table(pd.DataFrame({text: [text]}), text)
-    section.blocks.append({"type": "explorer", "days": [{"label": text}], "caption": text})
-    section.save()
+    with drawing(tmp_path / "section", text, [str(tmp_path / "a b#.csv")]) as section:
+        section.skip(text)
+        section.add_table(pd.DataFrame({text: [text]}), text)
+        section.add_explorer([{"label": text}], text)
     page = render_page(tmp_path / "report.html", {text: [section.folder]}, [], [])
     body = page[: page.index("</section>")]
     assert "<b>" not in body

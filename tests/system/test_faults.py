@@ -1,32 +1,32 @@
 """Kills, a full disk and a second run leave the data untouched and the results recoverable."""
 
-import gzip
 import os
 import random
+import shutil
 import signal
 import subprocess
 import time
 
 import pytest
 
-from workflow.runs import VOLFLOW, assert_same_results, tables, tiny_folder, volflow
+from system.history import history_folder
+from workflow.runs import VOLFLOW, assert_same_results, tables, volflow
 
 TARGETS = ["--cores", "2", "calibrations", "surfaces"]
 
 
 @pytest.fixture
 def folder(local, tmp_path):
-    """The sample's chains as a user's own file. Afterwards, it must be as it was."""
-    chains = gzip.decompress(
-        (local / "results/markets/sample/simulated_chains.csv.gz").read_bytes()
-    )
-    path = tiny_folder(tmp_path) / "data/sample/chains.csv"
-    path.parent.mkdir(parents=True)
-    path.write_bytes(chains)
+    """With the local run's data. Afterwards, its data and results must be those of that run."""
+    shutil.copytree(local / "data", history_folder(tmp_path) / "data")
     yield tmp_path
-    assert [file.read_bytes() for file in path.parent.iterdir()] == [chains]
+    assert contents(tmp_path / "data") == contents(local / "data")
     assert {"heston.parquet", "grid.parquet"} <= {name.name for name in tables(tmp_path)}
     assert_same_results(tmp_path, local)
+
+
+def contents(data):
+    return {path.name: path.read_bytes() for path in data.rglob("*") if path.is_file()}
 
 
 def start(folder, command):

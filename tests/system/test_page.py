@@ -1,9 +1,12 @@
 """The report in a real browser."""
 
 import shutil
+import zipfile
 
 import pytest
 from playwright.sync_api import sync_playwright
+
+from workflow.runs import volflow
 
 SMILE = "document.querySelector('.smile').data"
 
@@ -49,3 +52,13 @@ def test_the_page_works_offline(local, width):
         assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert problems == []
     assert [url for url in requests if not url.startswith(("data:", "blob:"))] == [report.as_uri()]
+
+
+def test_every_figure_is_in_snakemakes_own_report(local, tmp_path):
+    volflow(local, "run", "--report", tmp_path / "report.zip")
+    with zipfile.ZipFile(tmp_path / "report.zip") as archive:
+        packed = {archive.read(name) for name in archive.namelist() if name.endswith(".png")}
+    figures = list((local / "results/report").rglob("*.png"))
+    assert len(figures) > 15
+    assert [path.name for path in figures if path.read_bytes() not in packed] == []
+    assert all(path.with_suffix(".pdf").exists() for path in figures)

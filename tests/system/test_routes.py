@@ -1,39 +1,55 @@
-"""The installed package, conda and Slurm give what a local run of the checkout gives."""
+"""A run from nothing, installed, under conda or on Slurm, gives what a day-by-day run gives."""
 
 import os
 import shutil
+import subprocess
+import sys
+from collections import Counter
 from pathlib import Path
 
+from system.history import history_folder
 from volflow.app.layout import DEFAULT_CONFIG, ROOT
-from workflow.runs import TINY, assert_same_results, tables, tiny_folder, volflow
+from workflow.runs import assert_same_results, jobs_in, tables, volflow
 
-# Conda brings other builds of NumPy and torch, so what is trained or iterated may drift.
-SETTLED = r"quotes/|implied_vols/|days|vix|heston\.parquet|textbook|exotics\.csv"
+A_NEW_DAY = """
+    index_market clean_quotes imply_vols calibrate_heston fit_surfaces
+    publish_vols publish_fits publish_surfaces choose_domain sample_iv_quotes prepare_history
+    compare_smile_models check_market_prices score_surrogates score_iv_networks forecast_surfaces
+    draw_quotes draw_calibrations draw_surfaces draw_explorer draw_forecast
+    assemble_report write_manifest all
+"""
+ON_SLURM = """
+    --profile slurm --jobs 6 --retries 0 --slurm-status-command squeue
+    --slurm-init-seconds-before-status-checks 1 --seconds-between-status-checks 1
+"""
 
 
-def test_the_installed_package_runs_on_one_core_to_the_same_results(installed, local, tmp_path):
-    command = [installed / "volflow"]
+def test_a_new_day_reruns_one_month_and_the_summaries_and_trains_nothing(daily):
+    assert jobs_in(daily.output) == Counter(A_NEW_DAY.split())
+    assert "Nothing to be done" in volflow(daily.folder, "run", "--cores", "2").stdout
+
+
+def test_a_wheel_on_one_core(install, repository, local, tmp_path):
+    build = [sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", repository]
+    subprocess.run(build, cwd=tmp_path, check=True)
+    (wheel,) = tmp_path.glob("volflow-*.whl")
+    command = [install(wheel.as_uri())]
     volflow(tmp_path, "init", command=command)
     assert (tmp_path / "config.yaml").read_text() == DEFAULT_CONFIG.read_text()
-    volflow(tmp_path, "run", "--cores", "1", "--configfile", TINY, command=command)
+    volflow(history_folder(tmp_path), "run", "--cores", "1", command=command)
     assert (tmp_path / "results/report.html").exists()
-    assert_same_results(tmp_path, local, rtol=1e-5)
+    assert tables(tmp_path).keys() == tables(local).keys()
+    assert_same_results(tmp_path, local)
 
 
-def test_slurm_with_conda_from_the_installed_package(installed, local, tmp_path):
-    folder = tiny_folder(tmp_path)
-    path = os.pathsep.join([str(installed), str(ROOT / ".venv/conda/condabin"), os.environ["PATH"]])
-    arguments = ["run", "--sdm", "conda"]
+def test_a_git_url_on_slurm_with_conda(install, repository, local, tmp_path):
+    command = install(f"git+{repository.as_uri()}")
+    folders = [command.parent, ROOT / ".venv/conda/condabin", os.environ["PATH"]]
+    path, conda = os.pathsep.join(map(str, folders)), ["run", "--sdm", "conda"]
+    volflow(tmp_path, "init", command=[command])
+    history_folder(tmp_path)
     # First, since the cluster has no network.
-    volflow(
-        folder,
-        *arguments,
-        "--cores",
-        "1",
-        "--conda-create-envs-only",
-        command=[installed / "volflow"],
-        PATH=path,
-    )
+    volflow(tmp_path, *conda, "--conda-create-envs-only", "-c1", command=[command], PATH=path)
 
     cluster = [
         shutil.which("unshare"),
@@ -41,26 +57,8 @@ def test_slurm_with_conda_from_the_installed_package(installed, local, tmp_path)
         "--mount",
         Path(__file__).with_name("with_slurm.sh"),
     ]
-    arguments += [
-        "--profile",
-        "slurm",
-        "--jobs",
-        "4",
-        "--slurm-status-command",
-        "squeue",
-        "--retries",
-        "0",
-    ]
-    arguments += [
-        "--slurm-init-seconds-before-status-checks",
-        "2",
-        "--seconds-between-status-checks",
-        "2",
-    ]
-    output = volflow(
-        folder, *arguments, command=[*cluster, installed / "volflow"], PATH=path
-    ).stdout
-    assert output.count("submitted with SLURM jobid") > 20
-    assert (folder / "results/report.html").exists()
-    assert tables(folder).keys() == tables(local).keys()
-    assert_same_results(folder, local, rtol=1e-4, only=SETTLED)
+    done = volflow(tmp_path, *conda, *ON_SLURM.split(), command=[*cluster, command], PATH=path)
+    assert 20 < done.stdout.count("submitted with SLURM jobid") < jobs_in(done.stdout).total()
+    assert (tmp_path / "results/report.html").exists()
+    assert tables(tmp_path).keys() == tables(local).keys()
+    assert_same_results(tmp_path, local, rtol=1e-4)

@@ -5,9 +5,12 @@ import re
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pandas as pd
+
+from volflow.market.sample.chains import simulate_chains
 
 TINY = Path(__file__).with_name("tiny.yaml")
 VOLFLOW = [str(Path(sys.executable).with_name("volflow"))]
@@ -17,6 +20,12 @@ def tiny_folder(folder):
     folder.mkdir(exist_ok=True)
     shutil.copy(TINY, folder / "config.yaml")
     return folder
+
+
+def sample_days(count=25):
+    """The chains that `simulate_sample` makes by default, a table for each date."""
+    chains = simulate_chains(count, seed=2019)
+    return [rows for _, rows in chains.groupby("date", sort=False)]
 
 
 def volflow(folder, *arguments, command=VOLFLOW, check=True, **environment):
@@ -38,6 +47,11 @@ def rules_in(output):
     return set(re.findall(r"^(?:local)?(?:rule|checkpoint) (\w+):$", output, re.MULTILINE)) - {
         "all"
     }
+
+
+def jobs_in(output):
+    """How many jobs of each rule finished."""
+    return Counter(re.findall(r"^Finished jobid: \d+ \(Rule: (\w+)\)", output, re.MULTILINE))
 
 
 def tables(folder):

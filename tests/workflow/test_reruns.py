@@ -2,26 +2,38 @@
 
 import os
 import shutil
+from collections import Counter
 
 import pandas as pd
 import pytest
 
 from volflow.app.layout import ROOT
-from workflow.runs import assert_same_results, rules_in, tiny_folder, volflow
+from workflow.runs import assert_same_results, jobs_in, rules_in, sample_days, tiny_folder, volflow
 
+
+def rules(names):
+    return set(names.split())
+
+
+MONTH = ["clean_quotes", "imply_vols", "calibrate_heston"]
+PUBLISHING = ["publish_vols", "publish_fits", "calibrations"]
+
+# What follows each stage. A dry run cannot see past a checkpoint that is itself to be rerun, so
+# what a checkpoint names (months, networks) is missing after it. `test_data_edits` runs those.
 PAGE, MANIFEST = {"assemble_report"}, {"write_manifest"}
 ENDS = PAGE | MANIFEST
-SURROGATES = {"train_surrogate", "score_surrogates"} | ENDS
-FITS = {
-    "calibrate_heston",
-    "publish_fits",
-    "draw_calibrations",
-    "draw_explorer",
-    "choose_domain",
-    "compare_smile_models",
-    "draw_surfaces",
-    "score_surrogates",
-}
+FORECASTS = rules("forecast_surfaces draw_forecast") | ENDS
+SURROGATES = rules("train_surrogate score_surrogates") | ENDS
+IV_NETWORKS = rules("train_iv_networks score_iv_networks") | ENDS
+HEDGES = rules("hedge_rates_product collect_rates_scores draw_rates") | ENDS
+RATES = rules("sample_rates_case learn_rates_case price_rates_cases") | HEDGES
+COMPARISON = rules("compare_smile_models draw_surfaces")
+AFTER_FITS = rules("publish_fits draw_calibrations draw_explorer choose_domain score_surrogates")
+AFTER_SURFACES = rules("publish_surfaces draw_explorer check_market_prices prepare_history")
+AFTER_SURFACES |= rules("sample_iv_quotes score_iv_networks") | COMPARISON | FORECASTS
+AFTER_MONTHS = rules("publish_vols draw_quotes") | AFTER_FITS | AFTER_SURFACES
+VOLS = rules("imply_vols calibrate_heston fit_surfaces") | AFTER_MONTHS
+SAMPLE = rules("simulate_sample index_market") | AFTER_MONTHS
 
 CODE_EDITS = {
     "nothing": (None, "", set()),
@@ -36,18 +48,28 @@ CODE_EDITS = {
     "a template": ("workflow/volflow/report/templates/page.css", "p {}", PAGE),
 }
 CONFIG_EDITS = {
-    "report={explorer_days: 3}": {"draw_explorer"} | ENDS,
-    "heston={quotes: {min_days: 10}}": FITS | ENDS,
-    "surrogates={sizes: {quick: {asian: {training: {steps: 70}}}}}": SURROGATES,
-    "surrogates={sizes: {full: {mesh_level: 8}}}": MANIFEST,
-    "pricers={market_quotes: 11}": {"check_market_prices"} | ENDS,
-    "rates={sizes: {quick: {hedge_paths: 128}}}": {
-        "hedge_rates_product",
-        "collect_rates_scores",
-        "draw_rates",
-    }
-    | ENDS,
-    "iv_networks={quick: {steps: 60}}": {"train_iv_networks", "score_iv_networks"} | ENDS,
+    "seed: 1": rules("compare_pricers check_exact_pricers") | SAMPLE | RATES,
+    "preset: full": rules("label_contracts sample_iv_quotes score_iv_networks")
+    | COMPARISON
+    | SURROGATES
+    | RATES,
+    "device: cpu": {"learn_rates_case"} | SURROGATES | IV_NETWORKS | HEDGES,
+    "markets: {sample: {dividend_yield: 0.01}}": VOLS,
+    "ticker: SPY": MANIFEST,
+    "sample: {days: 24}": SAMPLE,
+    "timezone: UTC": {"index_market"} | AFTER_MONTHS,
+    "cleaning: {min_volume: 1}": {"clean_quotes"} | VOLS,
+    "interest_rate: 0.03": VOLS,
+    "surfaces: {smoothing: 2}": {"fit_surfaces"} | AFTER_SURFACES,
+    "pricers: {market_quotes: 11}": {"check_market_prices"} | ENDS,
+    "iv_networks: {quick: {steps: 60}}": IV_NETWORKS,
+    "rates: {sizes: {quick: {hedge_paths: 128}}}": HEDGES,
+    "forecast: {significance: 0.05}": FORECASTS,
+    "heston: {quotes: {min_days: 10}}": {"calibrate_heston"} | AFTER_FITS | COMPARISON | ENDS,
+    "surrogates: {sizes: {quick: {asian: {training: {steps: 70}}}}}": SURROGATES,
+    "surrogates: {sizes: {full: {mesh_level: 8}}}": MANIFEST,
+    "exotic_studies: {baseline_steps: 60}": MANIFEST,
+    "report: {explorer_days: 3}": {"draw_explorer"} | ENDS,
 }
 
 
@@ -71,7 +93,7 @@ def test_code_edits(edit, finished, tmp_path):
 
 @pytest.mark.parametrize("edit", CONFIG_EDITS)
 def test_config_edits(edit, finished, tmp_path):
-    (tmp_path / "edit.yaml").write_text(edit.replace("=", ": ", 1))
+    (tmp_path / "edit.yaml").write_text(edit)
     assert stale(finished, "--configfile", tmp_path / "edit.yaml") == CONFIG_EDITS[edit]
 
 
@@ -80,41 +102,46 @@ def test_results_without_their_history_are_not_taken_as_current(finished, tmp_pa
     assert {"simulate_sample", "compare_pricers", "sample_rates_case"} <= stale(tmp_path)
 
 
-def test_data_edits(finished, tmp_path):
-    chains = pd.read_csv(finished / "results/markets/sample/simulated_chains.csv.gz", dtype=str)
-    date = next(name for name in chains if "date" in name.lower())
-    days = [rows for _, rows in chains.groupby(pd.to_datetime(chains[date], errors="coerce"))]
+def test_data_edits(tmp_path):
+    days = sample_days()
     folder = tiny_folder(tmp_path / "daily")
-    files = {name: folder / "data/spx é.v2" / f"{name}.csv" for name in ("old", "recent", "new")}
-    files["old"].parent.mkdir(parents=True)
+    market = folder / "data/^spx é.v2"
+    market.mkdir(parents=True)
 
-    def months_refitted(where=folder):
-        output = volflow(where, "run", "--cores", "2", "calibrations").stdout
-        return output.count("(Rule: calibrate_heston)")
+    def save(name, *rows):
+        pd.concat(rows).to_csv(market / f"{name}.csv", index=False)
 
-    def fitted_days():
-        return len(pd.read_parquet(folder / "results/markets/spx é.v2/heston.parquet"))
+    def replace_by_an_older_file():
+        save("january", *days[:2])
+        os.utime(market / "january.csv", (0, 0))
 
-    days[0].to_csv(files["old"], index=False)
-    days[-3].to_csv(files["recent"], index=False)
-    assert (months_refitted(), fitted_days()) == (2, 2)
+    def add_a_day_and_change_a_setting():
+        save("later", days[-2])
+        (folder / "config.yaml").write_text("cleaning: {min_volume: 1}")
 
-    days[-1].to_csv(files["new"], index=False)
-    assert (months_refitted(), fitted_days()) == (1, 3)
+    # Each edit, the months that it reruns, and the months and days that the results then hold.
+    edits = [
+        (lambda: (save("january", days[0]), save("february", days[-3])), 2, 2, 2),
+        (lambda: save("new", days[-1]), 1, 2, 3),
+        (lambda: (market / "new.csv").touch(), 0, 2, 3),
+        (replace_by_an_older_file, 1, 2, 4),
+        (lambda: (market / "february.csv").unlink(), 1, 2, 3),
+        (add_a_day_and_change_a_setting, 2, 2, 4),
+        (lambda: (market / "january.csv").unlink(), 0, 1, 2),
+    ]
+    for edit, rerun, months, fitted in edits:
+        edit()
+        jobs = jobs_in(volflow(folder, "run", "--cores", "2", "calibrations").stdout)
+        assert jobs - Counter(PUBLISHING) == Counter(["index_market", *rerun * MONTH])
+        results = folder / "results/markets" / market.name
+        assert len(list((results / "implied_vols").glob("*.parquet"))) == months
+        assert len(pd.read_parquet(results / "heston.parquet")) == fitted
 
-    pd.concat(days[:2]).to_csv(files["old"], index=False)
-    os.utime(files["old"], (0, 0))
-    assert (months_refitted(), fitted_days()) == (1, 4)
-
-    files["old"].unlink()
-    assert (months_refitted(), fitted_days()) == (0, 2)
-
-    afresh = tiny_folder(tmp_path / "afresh")
-    shutil.copytree(folder / "data", afresh / "data")
+    afresh = tmp_path / "afresh"
+    shutil.copytree(folder, afresh, ignore=shutil.ignore_patterns("results"))
     volflow(afresh, "run", "--cores", "1", "calibrations")
     assert_same_results(folder, afresh)
 
-    shutil.copytree(files["old"].parent, folder / "data/other")
-    planned = volflow(folder, "run", "--dry-run", "--cores", "2", "calibrations").stdout
-    assert "market=other" in planned
-    assert "market=spx" not in planned
+    shutil.copytree(market, folder / "data/other")
+    jobs = jobs_in(volflow(folder, "run", "--cores", "2", "calibrations").stdout)
+    assert jobs == Counter(["index_market", *MONTH, *PUBLISHING])

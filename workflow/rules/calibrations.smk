@@ -16,7 +16,7 @@ rule calibrate_heston:
         mem_mb=memory(1000),
         runtime=10,
     params:
-        recipe=recipe("calibrate_heston", **dict(SETTINGS.heston)),
+        recipe=lambda wildcards: recipe("calibrate_heston", **dict(SETTINGS.heston)),
     script:
         "../../scripts/calibrate_heston.py"
 
@@ -35,7 +35,7 @@ rule publish_fits:
         mem_mb=memory(500),
         runtime=10,
     params:
-        recipe=recipe("publish_fits"),
+        recipe=lambda wildcards: recipe("publish_fits"),
     script:
         "../../scripts/publish_fits.py"
 
@@ -55,6 +55,6 @@ rule draw_calibrations:
         mem_mb=memory(1000),
         runtime=10,
     params:
-        recipe=recipe("draw_calibrations", quotes=SETTINGS.heston.quotes),
+        recipe=lambda wildcards: recipe("draw_calibrations", quotes=SETTINGS.heston.quotes),
     script:
         "../../scripts/draw_calibrations.py"

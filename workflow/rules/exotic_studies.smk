@@ -16,7 +16,7 @@ rule replay_paper:
         mem_mb=memory(2000),
         runtime=120,
     params:
-        recipe=recipe(
+        recipe=lambda wildcards: recipe(
             "replay_paper",
             study=SETTINGS.exotic_studies.model_dump(exclude={"search", "ablation_shares"}),
             seed=SETTINGS.seed,
@@ -60,7 +60,7 @@ rule rank_surrogates:
         mem_mb=memory(500),
         runtime=10,
     params:
-        recipe=recipe("rank_surrogates", preset=SETTINGS.preset),
+        recipe=lambda wildcards: recipe("rank_surrogates", preset=SETTINGS.preset),
     script:
         "../../scripts/rank_surrogates.py"
 

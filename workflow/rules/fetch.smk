@@ -15,7 +15,7 @@ rule fetch:
         mem_mb=memory(1000),
         runtime=60,
     params:
-        recipe=recipe(
+        recipe=lambda wildcards: recipe(
             "fetch",
             tickers=SETTINGS.ticker,
             data=DATA,

@@ -74,7 +74,7 @@ rule forecast_surfaces:
         mem_mb=memory(3000),
         runtime=20,
     params:
-        recipe=recipe(
+        recipe=lambda wildcards: recipe(
             "forecast_surfaces",
             days_ahead=FORECAST.reach,
             window=FORECAST.window,
@@ -105,7 +105,11 @@ rule draw_forecast:
         mem_mb=memory(1000),
         runtime=10,
     params:
-        recipe=lambda wildcards: recipe("draw_forecast", simulated=is_simulated(wildcards.market)),
+        recipe=lambda wildcards: recipe(
+            "draw_forecast",
+            simulated=is_simulated(wildcards.market),
+            ready_made=wildcards.market in SURFACE_HISTORIES,
+        ),
     script:
         "../../scripts/draw_forecast.py"
 
@@ -144,6 +148,6 @@ rule rank_forecasters:
         mem_mb=memory(500),
         runtime=5,
     params:
-        recipe=recipe("rank_forecasters"),
+        recipe=lambda wildcards: recipe("rank_forecasters"),
     script:
         "../../scripts/rank_forecasters.py"

@@ -23,7 +23,9 @@ rule simulate_sample:
         mem_mb=memory(1000),
         runtime=10,
     params:
-        recipe=recipe("simulate_sample", seed=SETTINGS.seed, days=SETTINGS.sample.days),
+        recipe=lambda wildcards: recipe(
+            "simulate_sample", seed=SETTINGS.seed, days=SETTINGS.sample.days
+        ),
     script:
         "../../scripts/simulate_sample.py"
 
@@ -118,6 +120,6 @@ rule publish_vols:
         mem_mb=memory(500),
         runtime=10,
     params:
-        recipe=recipe("publish_vols"),
+        recipe=lambda wildcards: recipe("publish_vols"),
     script:
         "../../scripts/publish_vols.py"

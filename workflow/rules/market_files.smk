@@ -2,7 +2,8 @@
 
 import sys
 
-from volflow.app.markets import DATA, SAMPLE_CHAINS, find_markets, month_names
+from volflow.app.layout import DATA, SAMPLE_CHAINS
+from volflow.app.markets import find_markets, month_names
 
 try:
     MARKET = find_markets(SETTINGS)

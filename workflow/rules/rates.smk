@@ -3,7 +3,7 @@
 
 rule calibrate_rates_model:
     input:
-        HISTORY,
+        history=HISTORY,
         files=list(RATES.market.files.values()),
     output:
         model="results/rates/calibration/{model}.json",
@@ -24,7 +24,7 @@ rule calibrate_rates_model:
 
 rule sample_rates_case:
     input:
-        HISTORY,
+        history=HISTORY,
         calibration=lambda wildcards: calibration_of(RATES_CASES[wildcards.case]),
     output:
         samples=f"{RATES_CASE_DIR}/samples.parquet",
@@ -67,13 +67,13 @@ rule learn_rates_case:
 
 rule price_rates_cases:
     input:
-        HISTORY,
+        history=HISTORY,
         calibrations=[path for case in RATES_CASES.values() for path in calibration_of(case)],
     output:
         risk="results/rates/risk.csv",
         jumps="results/rates/jumps.csv",
     log:
-        "results/logs/price_rates_cases/all.log",
+        "results/logs/price_rates_cases.log",
     conda:
         "../../envs/torch.yaml"
     threads: 1
@@ -81,7 +81,7 @@ rule price_rates_cases:
         mem_mb=memory(1500),
         runtime=20,
     params:
-        recipe=recipe(
+        recipe=lambda wildcards: recipe(
             "price_rates_cases",
             cases=[[name, RATES.resolve(case)] for name, case in RATES_CASES.items()],
             pairs=RATES_SIZES.pricing_pairs,
@@ -93,7 +93,7 @@ rule price_rates_cases:
 
 rule hedge_rates_product:
     input:
-        HISTORY,
+        history=HISTORY,
         calibration=lambda wildcards: calibration_of(RATES_HEDGES[wildcards.hedge]),
     output:
         errors="results/rates/hedges/{hedge}.parquet",
@@ -119,15 +119,15 @@ rule collect_rates_scores:
         scores="results/rates/scores.csv",
         hedges="results/rates/hedges.csv",
     log:
-        "results/logs/collect_rates_scores/all.log",
+        "results/logs/collect_rates_scores.log",
     conda:
-        "../../envs/torch.yaml"
+        "../../envs/base.yaml"
     threads: 1
     resources:
         mem_mb=memory(500),
         runtime=5,
     params:
-        recipe=recipe("collect_rates_scores"),
+        recipe=lambda wildcards: recipe("collect_rates_scores"),
     script:
         "../../scripts/collect_rates_scores.py"
 
@@ -146,14 +146,14 @@ rule draw_rates:
     output:
         section=figures("rates"),
     log:
-        "results/logs/draw_rates/all.log",
+        "results/logs/draw_rates.log",
     conda:
-        "../../envs/torch.yaml"
+        "../../envs/base.yaml"
     threads: 1
     resources:
         mem_mb=memory(600),
         runtime=5,
     params:
-        recipe=recipe("draw_rates"),
+        recipe=lambda wildcards: recipe("draw_rates"),
     script:
         "../../scripts/draw_rates.py"

@@ -16,7 +16,7 @@ rule draw_quotes:
         mem_mb=memory(500),
         runtime=10,
     params:
-        recipe=recipe("draw_quotes"),
+        recipe=lambda wildcards: recipe("draw_quotes"),
     script:
         "../../scripts/draw_quotes.py"
 
@@ -38,7 +38,7 @@ rule draw_explorer:
         mem_mb=memory(1000),
         runtime=10,
     params:
-        recipe=recipe("draw_explorer", days=SETTINGS.report.explorer_days),
+        recipe=lambda wildcards: recipe("draw_explorer", days=SETTINGS.report.explorer_days),
     script:
         "../../scripts/draw_explorer.py"
 
@@ -58,7 +58,7 @@ rule assemble_report:
         mem_mb=memory(1000),
         runtime=10,
     params:
-        recipe=recipe(
+        recipe=lambda wildcards: recipe(
             "assemble_report",
             templates=templates_digest(),
             markets=MARKET_SECTIONS,
@@ -83,7 +83,7 @@ rule write_manifest:
         mem_mb=memory(500),
         runtime=10,
     params:
-        recipe=recipe(
+        recipe=lambda wildcards: recipe(
             "write_manifest", config=SETTINGS, versions=package_versions(), code=workflow_digest()
         ),
     script:

@@ -52,7 +52,7 @@ rule publish_surfaces:
         mem_mb=memory(500),
         runtime=10,
     params:
-        recipe=recipe("publish_surfaces"),
+        recipe=lambda wildcards: recipe("publish_surfaces"),
     script:
         "../../scripts/publish_surfaces.py"
 
@@ -101,6 +101,6 @@ rule draw_surfaces:
         mem_mb=memory(1000),
         runtime=10,
     params:
-        recipe=recipe("draw_surfaces"),
+        recipe=lambda wildcards: recipe("draw_surfaces"),
     script:
         "../../scripts/draw_surfaces.py"

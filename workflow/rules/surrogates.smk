@@ -18,13 +18,13 @@ checkpoint choose_domain:
     log:
         "results/logs/choose_domain/{market}.log",
     conda:
-        "../../envs/torch.yaml"
+        "../../envs/base.yaml"
     threads: 1
     resources:
         mem_mb=memory(500),
         runtime=10,
     params:
-        recipe=recipe("choose_domain", domain=SETTINGS.surrogates.domain),
+        recipe=lambda wildcards: recipe("choose_domain", domain=SETTINGS.surrogates.domain),
     script:
         "../../scripts/choose_domain.py"
 
@@ -37,7 +37,7 @@ rule label_contracts:
     log:
         "results/logs/label_contracts/{domain}/{product}/{shard}.log",
     conda:
-        "../../envs/torch.yaml"
+        "../../envs/base.yaml"
     threads: SURROGATES.label_threads
     resources:
         mem_mb=memory(1500),
@@ -92,28 +92,8 @@ rule score_surrogates:
         mem_mb=memory(1500),
         runtime=30,
     params:
-        recipe=recipe("score_surrogates", contracts=SURROGATES.test_contracts, seed=SETTINGS.seed),
-    script:
-        "../../scripts/score_surrogates.py"
-
-
-rule check_exact_pricers:
-    input:
-        history=HISTORY,
-    output:
-        checks="results/pricers/exotics.csv",
-        section=directory("results/report/exact_pricers"),
-    log:
-        "results/logs/check_exact_pricers.log",
-    conda:
-        "../../envs/torch.yaml"
-    threads: 1
-    resources:
-        mem_mb=memory(1000),
-        runtime=10,
-    params:
-        recipe=recipe(
-            "check_exact_pricers", grids=SETTINGS.surrogates.check_grids, seed=SETTINGS.seed
+        recipe=lambda wildcards: recipe(
+            "score_surrogates", contracts=SURROGATES.test_contracts, seed=SETTINGS.seed
         ),
     script:
-        "../../scripts/check_exact_pricers.py"
+        "../../scripts/score_surrogates.py"

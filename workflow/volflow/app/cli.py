@@ -8,7 +8,7 @@ from typing import Annotated, Literal, NoReturn
 
 import typer
 
-from volflow.app.layout import DEFAULT_CONFIG, DEFAULT_PROFILE, PROFILES, SNAKEFILE
+from volflow.app.layout import DATA, DEFAULT_CONFIG, DEFAULT_PROFILE, PROFILES, SNAKEFILE
 from volflow.core.errors import VolflowError
 
 app = typer.Typer(
@@ -25,7 +25,7 @@ _PASS_THROUGH = {"allow_extra_args": True, "ignore_unknown_options": True}
 @app.command()
 def init() -> None:
     """Write a commented config.yaml and an empty data/ in this folder."""
-    Path("data").mkdir(exist_ok=True)
+    DATA.mkdir(exist_ok=True)
     if (config := Path("config.yaml")).exists():
         typer.echo("config.yaml is there already, and was left as it is.")
     else:
@@ -35,10 +35,7 @@ def init() -> None:
     )
 
 
-@app.command(
-    add_help_option=False,
-    context_settings=_PASS_THROUGH,
-)
+@app.command(add_help_option=False, context_settings=_PASS_THROUGH)
 def run(context: typer.Context) -> None:
     """Run the workflow in this folder. Takes Snakemake's arguments, and `--profile slurm`."""
     os.execv(sys.executable, _snakemake(context.args))

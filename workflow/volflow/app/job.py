@@ -4,15 +4,19 @@ import gc
 import os
 import resource
 import sys
+import threading
 import time
 import traceback
 from collections.abc import Callable
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from volflow.core.errors import VolflowError
+
+_QUIET_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -43,15 +47,23 @@ def run(main: Callable[[Job], None]) -> None:
     gc.freeze()  # or each collection, and the exit, would walk through every imported library
     job = Job(context.input, context.output, context.wildcards, context.params, context.threads)
     log_path = Path(context.log[0])
+    name = " ".join([context.rule, *context.wildcards])
+    threading.Thread(target=_show_life, args=[name], daemon=True).start()
     with log_path.open("w", encoding="utf-8") as log, redirect_stdout(log), redirect_stderr(log):
         try:
             main(job)
         except Exception as error:
             traceback.print_exc()
             cause = error if isinstance(error, VolflowError) else f"{error!r} (see {log_path})"
-            raise SystemExit(f"\n{context.rule} failed: {cause}\n") from None
+            raise SystemExit(f"\n{name} failed: {cause}\n") from None
         print(f"Used {time.process_time():.1f} s of processor time and {_peak_megabytes():.0f} MB.")
-    gc.freeze()
+    gc.freeze()  # and through all that the job has loaded since
+
+
+def _show_life(name: str) -> None:
+    for seconds in count(_QUIET_SECONDS, _QUIET_SECONDS):
+        time.sleep(_QUIET_SECONDS)
+        print(f"{name}: still running after {seconds} s", file=sys.__stderr__, flush=True)
 
 
 def _peak_megabytes() -> float:

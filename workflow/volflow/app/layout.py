@@ -1,4 +1,6 @@
-"""Where the workflow's own files are, in a checkout or in an installed wheel."""
+"""Where the workflow's own files are, in a checkout or an installed wheel, and the user's."""
+
+from pathlib import Path
 
 from volflow.core.sources import PACKAGE
 
@@ -11,3 +13,8 @@ PROFILES = ROOT / "profiles"
 DEFAULT_PROFILE = PROFILES / "default"
 SCRIPTS = ROOT / "scripts"
 TEMPLATES = PACKAGE / "report" / "templates"
+
+DATA = Path("data")
+MARKET_RESULTS = Path("results/markets")
+SAMPLE = "sample"
+SAMPLE_CHAINS = MARKET_RESULTS / SAMPLE / "simulated_chains.csv.gz"

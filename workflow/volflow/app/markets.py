@@ -7,16 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from volflow.app.config.market import MarketSettings, MarketsSettings
+from volflow.app.layout import DATA, SAMPLE, SAMPLE_CHAINS
 from volflow.core.errors import InputError
 from volflow.forecast.headings import holds_surfaces
 from volflow.market.chains.options import ReadOptions
 from volflow.market.months import UNDATED_MONTH, plain_name, read_index
 from volflow.market.sources import Sources, find_sources, is_treasury
 from volflow.market.tabular.filenames import is_table, table_files
-
-DATA = Path("data")
-SAMPLE = "sample"
-SAMPLE_CHAINS = Path("results/markets/sample/simulated_chains.csv.gz")
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
+from volflow.app.layout import MARKET_RESULTS, SAMPLE_CHAINS
 from volflow.app.spreadsheet import write_csv
 from volflow.core.errors import InputError
 from volflow.core.tables import atomic_path, read_table
@@ -17,8 +18,6 @@ from volflow.pricing.heston import PARAMETER_NAMES, Heston
 
 if TYPE_CHECKING:
     from volflow.exotics.surrogate import Surrogate
-
-_MARKETS = Path("results/markets")
 
 
 def price_to_csv(
@@ -60,18 +59,26 @@ def price_to_csv(
 
 
 def _market_folder(name: str | None) -> Path | None:
-    """The market that was named, or else the only one that there is."""
-    folders = {path.parent.name: path.parent for path in sorted(_MARKETS.glob("*/heston.parquet"))}
+    """The market that was named, or else the only one, not counting the sample beside it."""
+    folders = {
+        path.parent.name: path.parent for path in sorted(MARKET_RESULTS.glob("*/heston.parquet"))
+    }
     if name is None:
-        return next(iter(folders.values())) if len(folders) == 1 else None
+        real = [folder for folder in folders.values() if not _is_simulated(folder)]
+        candidates = real or list(folders.values())
+        return candidates[0] if len(candidates) == 1 else None
     if name not in folders:
         known = (
             f"These have: {', '.join(folders)}"
             if folders
             else "Run the workflow in this folder first"
         )
-        raise InputError(f"the market {name} has no Heston fits under {_MARKETS}. {known}")
+        raise InputError(f"the market {name} has no Heston fits under {MARKET_RESULTS}. {known}")
     return folders[name]
+
+
+def _is_simulated(folder: Path) -> bool:
+    return (folder / SAMPLE_CHAINS.name).exists()
 
 
 def _latest_fit(folder: Path) -> Heston | None:
@@ -79,7 +86,7 @@ def _latest_fit(folder: Path) -> Heston | None:
     if fits.empty:
         return None
     latest = fits.iloc[-1]
-    simulated = " (simulated)" if (folder / "simulated_chains.csv.gz").exists() else ""
+    simulated = " (simulated)" if _is_simulated(folder) else ""
     print(
         f"Default model: the fit to {folder.name}{simulated} on {latest['date']:%Y-%m-%d}.",
         file=sys.stderr,

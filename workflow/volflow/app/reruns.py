@@ -15,7 +15,8 @@ def recipe(script: str, **settings: object) -> dict[str, Any]:
     """The `recipe` param of a rule: its script's code digest, and the settings that it reads.
 
     It is one plain dict with sorted keys because Snakemake ignores objects when it compares
-    params, and cannot see two scalars swap values.
+    params, and cannot see two scalars swap values. Rules call this from a function, so that only
+    those that are needed pay for a digest.
     """
     code = code_digest(SCRIPTS / f"{script}.py")
     return {"code": code, "settings": _sorted(to_jsonable_python(settings))}

@@ -61,7 +61,7 @@ def _batch(arguments: Mapping[str, ArrayLike], *, spread_scalars: bool) -> Batch
         if array.shape != shape and (spread_scalars or array.ndim):
             array = np.full(shape, array)
         column = array.ravel()  # a new view, so the caller's array stays writeable
-        column.setflags(False)
+        column.setflags(write=False)
         columns.append(column)
     return Batch(shape, tuple(columns))
 

@@ -28,7 +28,7 @@ def imported_files(path: Path) -> set[Path]:
         file = pending.pop()
         if file not in found:
             found.add(file)
-            pending.extend(_package_files(_read(file).imports))
+            pending.extend(_package_files(file))
     return found
 
 
@@ -38,24 +38,34 @@ def outside_imports(path: Path) -> set[str]:
     return {name.partition(".")[0] for name in names} - {PACKAGE.name}
 
 
-def _package_files(modules: frozenset[str]) -> Iterator[Path]:
-    for module in modules:
-        top, *rest = module.split(".")
-        if top == PACKAGE.name and (file := PACKAGE.joinpath(*rest).with_suffix(".py")).is_file():
-            yield file
+@cache
+def _package_files(path: Path) -> list[Path]:
+    names = [module.split(".") for module in _read(path).imports]
+    files = (PACKAGE.joinpath(*rest).with_suffix(".py") for top, *rest in names if top == "volflow")
+    return [file for file in files if file.is_file()]
 
 
 @cache
 def _read(path: Path) -> _Source:
     tree = ast.parse(path.read_bytes(), path)
     imports: set[str] = set()
-    for node in ast.walk(tree):
+    for node in _statements(tree):
         match node:
             case ast.Import(names=names):
                 imports.update(alias.name for alias in names)
             case ast.ImportFrom(module=str(module), names=names):
                 imports.update([module], (f"{module}.{alias.name}" for alias in names))
-            case ast.Module() | ast.ClassDef() | ast.FunctionDef():
-                if ast.get_docstring(node, clean=False) is not None:
-                    del node.body[0]
+        if isinstance(body := getattr(node, "body", None), list):
+            body[:] = [statement for statement in body if not _is_docstring(statement)]
     return _Source(hashlib.sha256(ast.dump(tree).encode()).digest(), frozenset(imports))
+
+
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    yield node
+    for child in ast.iter_child_nodes(node):
+        if not isinstance(child, ast.expr):
+            yield from _statements(child)
+
+
+def _is_docstring(statement: ast.AST) -> bool:
+    return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)

@@ -34,6 +34,7 @@ def _whole(least: int, most: int) -> tuple[Test, str]:
     )
 
 
+# Tighter than the pricers' own limits, so that days typed as years or percent as decimals show.
 _NUMBERS: dict[str, tuple[Test, str]] = {
     "spot": _POSITIVE,
     "strike": _POSITIVE,

@@ -18,6 +18,7 @@ from volflow.exotics.features import (
     distance_features,
 )
 from volflow.learning.network import Network
+from volflow.learning.normal import normal_cdf
 
 _SMALL = (32, 32, 32)
 
@@ -152,4 +153,4 @@ def _sinhc(x: Tensor) -> Tensor:
 
 def _normal_cdf(z: Tensor) -> Tensor:
     # Beyond the clamp lie subnormal numbers, on which a processor crawls.
-    return 0.5 * torch.erfc(z.clamp(-8, 8) * -(0.5**0.5))
+    return normal_cdf(z.clamp(-8, 8))

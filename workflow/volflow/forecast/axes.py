@@ -8,11 +8,9 @@ import numpy as np
 from volflow.core.arrays import Floats
 from volflow.core.errors import InputError
 from volflow.forecast.headings import PREFIX
+from volflow.market.tabular.periods import NUMBER, read_number, read_years
 
-_NUMBER = r"(\d+(?:[.,]\d*)?|[.,]\d+)"
-_DAYS = {"d": 1, "w": 7, "m": 365 / 12, "y": 365}
-_PERIOD = re.compile(rf"{_NUMBER}[\s-]*(d(?:ay)?|w(?:ee)?k?|m(?:onth|o|th)?|y(?:ea)?r?)s?\s*")
-_LEVEL = re.compile(rf"{PREFIX}[\s_=]*([-+]?){_NUMBER}\s*(%?)")
+_LEVEL = re.compile(rf"{PREFIX}[\s_=]*([-+]?){NUMBER}\s*(%?)")
 _DELTA = re.compile(r"(\d+)[\s_-]*(?:d|delta)?[\s_-]*(p|c|put|call)")
 _AT_THE_MONEY = ("atm", "atmf")
 
@@ -20,7 +18,7 @@ _AT_THE_MONEY = ("atm", "atmf")
 def read_tenors(labels: Sequence[str], unit: float | None) -> Floats:
     """Days, or NaN for an empty label. `unit` is the days in a bare number, if that is known."""
     texts = [label.lower() for label in labels]
-    bare = {text: _number(text) for text in texts if re.fullmatch(_NUMBER, text)}
+    bare = {text: read_number(text) for text in texts if re.fullmatch(NUMBER, text)}
     if bare and unit is None:
         unit = _unit_shown_by(sorted(bare.values()))
     days = np.array([bare[t] * (unit or 1) if t in bare else _period(t) for t in texts])
@@ -61,25 +59,22 @@ def _unit_shown_by(numbers: list[float]) -> float:
 
 
 def _period(text: str) -> float:
-    if _PERIOD.sub("", text):
+    if not text:
+        return np.nan
+    if (years := read_years(text)) is None:
         raise InputError(f"{text!r} is not a tenor such as 30D, 3M or 1Y")
-    parts = _PERIOD.findall(text)
-    return sum(_number(count) * _DAYS[unit[0]] for count, unit in parts) if parts else np.nan
+    return 365 * years
 
 
 def _level(text: str) -> float:
     if not (match := _LEVEL.fullmatch(text)):
-        if re.match(rf"[-+]?{_NUMBER}", text):
+        if re.match(rf"[-+]?{NUMBER}", text):
             raise InputError(f"{text!r} is not a moneyness such as 0.9, 90% or 25DP")
         return np.nan
-    return _number(match[1] + match[2]) / (100 if match[3] else 1)
+    return read_number(match[1] + match[2]) / (100 if match[3] else 1)
 
 
 def _delta(text: str) -> float:
     if not (match := _DELTA.fullmatch(text)):
         return np.nan
     return (int(match[1]) if match[2].startswith("p") else 100 - int(match[1])) / 100
-
-
-def _number(text: str) -> float:
-    return float(text.replace(",", "."))

@@ -11,9 +11,8 @@ import pyarrow as pa
 from volflow.core.errors import InputError
 from volflow.forecast.axes import read_moneyness, read_tenors
 from volflow.forecast.headings import DATES, SPOTS, TENORS, VOLS, is_header, is_long
-from volflow.market.calendar import Moments
-from volflow.market.tabular.dated import DatedReading
-from volflow.market.tabular.dates import DateOrder, order_shown_by, read_datetime
+from volflow.market.tabular.dated import DatedReading, read_days
+from volflow.market.tabular.dates import order_shown_by
 from volflow.market.tabular.files import naming, open_sheets
 from volflow.market.tabular.numbers import NumberReader
 from volflow.market.tabular.sheet import Sheet
@@ -114,7 +113,7 @@ def _rows(table: _Columns, reading: DatedReading) -> pd.DataFrame:
     iv = vols[row, column]
     rows = pd.DataFrame(
         {
-            "date": _dates(table.dates.take(used), reading.date_order)[place],
+            "date": read_days(table.dates.take(used), reading.date_order)[place],
             "tenor_days": read_tenors(tenors, table.unit)[tenor[place]],
             "moneyness": moneyness[label],
             "iv": iv / 100 if np.median(iv) > _PERCENT_FROM else iv,
@@ -130,15 +129,6 @@ def _rows(table: _Columns, reading: DatedReading) -> pd.DataFrame:
     if (highest := rows.iloc[rows["iv"].argmax()]).iv > _HIGHEST_VOL:
         raise InputError(f"{_describe(highest)} has a vol of {highest.iv:.0%}. Are units mixed?")
     return rows
-
-
-def _dates(column: pa.Array, order: DateOrder | None) -> Moments:
-    cells, codes = distinct(column)
-    moments = [read_datetime(cell, order) for cell in cells]
-    for cell, moment in zip(cells, moments, strict=True):
-        if cell and moment is None:
-            raise InputError(f"{cell!r} is not a date")
-    return np.array([moment and moment.date() for moment in moments], "datetime64[s]")[codes]
 
 
 def _describe(row: "pd.Series[float]") -> str:

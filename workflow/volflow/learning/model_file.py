@@ -10,6 +10,7 @@ from safetensors.torch import save
 from torch import Tensor
 
 from volflow.core.errors import InputError
+from volflow.core.formats import require_readable
 from volflow.core.tables import PathLike, atomic_path
 
 FORMAT_VERSION = 1
@@ -34,8 +35,7 @@ def load_model(path: PathLike, kind: str) -> tuple[dict[str, Tensor], dict[str, 
         raise InputError(f"{path} cannot be opened: {error}") from None
     except (SafetensorError, KeyError):
         raise InputError(f"{path} is damaged, or is not a volflow model") from None
-    if (version := header["format_version"]) > FORMAT_VERSION:
-        raise InputError(f"{path} has format version {version}; upgrade volflow to read it")
+    require_readable(path, header["format_version"], FORMAT_VERSION)
     if header["kind"] != kind:
         raise InputError(f"{path} holds a model of kind {header['kind']!r}, not {kind!r}")
     return tensors, header["description"]

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from volflow.core.errors import VolflowError
+from volflow.core.errors import InputError, VolflowError
 from volflow.learning.network import seeded
 from volflow.learning.soap import Soap
 
@@ -45,9 +45,11 @@ class Check(NamedTuple):
 
 
 def choose_device(name: str = "auto") -> torch.device:
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    return torch.device(name)
+    if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
+        return torch.device("cpu")
+    if not torch.cuda.is_available():
+        raise InputError("`device` is cuda, but this build of torch finds no GPU. Set it to auto")
+    return torch.device("cuda")
 
 
 def train(

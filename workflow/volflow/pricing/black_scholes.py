@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 
 from volflow.core.arrays import (
     Batch,
+    as_floats,
     broadcast,
     require,
     require_non_negative,
@@ -54,9 +55,13 @@ def black_scholes(
     dividend_yield: ArrayLike = 0.0,
 ) -> Greeks:
     """The price and Greeks of a European option on an asset with a continuous dividend yield."""
-    batch = spot_options(kind, spot, strike, t, vol, rate, dividend_yield)
-    sign, s, k, years, sigma, r, q = (batch.restore(column) for column in batch.columns)
-    forward, discount = s * np.exp((r - q) * years), np.exp(-r * years)
-    return black_greeks(
-        sign, forward=forward, strike=k, t=years, vol=sigma, discount=discount, spot=s
-    )
+    try:
+        s, years = as_floats("spot", spot), as_floats("t", t)
+        r, q = as_floats("rate", rate), as_floats("dividend_yield", dividend_yield)
+        forward, discount = s * np.exp((r - q) * years), np.exp(-r * years)
+        return black_greeks(
+            kind, forward=forward, strike=strike, t=years, vol=vol, discount=discount, spot=s
+        )
+    except ValueError:  # say what is wrong in the caller's terms, not as a forward
+        spot_options(kind, spot, strike, t, vol, rate, dividend_yield)
+        raise

@@ -6,11 +6,20 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from volflow.report.section import Section
 from volflow.surface.surface import Surface
 
 _VOLS = ["iv_bid", "iv_ask", "iv_surface", "iv_svi", "iv_sabr", "iv_heston"]
 _MOST_STRIKES = 36
 _GRID = 24
+
+
+def add_explorer(section: Section, days: list[dict[str, Any]]) -> None:
+    if not days:
+        section.add_text("There is no surface to show.")
+        return
+    caption = "Pick a day and an expiry, and drag to turn the surface. Long chains are thinned."
+    section.add_explorer(days[::-1], caption)
 
 
 def thin_quotes(smiles: pd.DataFrame) -> pd.DataFrame:

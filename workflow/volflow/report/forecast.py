@@ -34,18 +34,23 @@ class ForecastResults(NamedTuple):
     attention: pd.DataFrame
 
 
-def draw_forecast(section: Section, results: ForecastResults, *, simulated: bool) -> None:
+def draw_forecast(
+    section: Section, results: ForecastResults, *, simulated: bool, ready_made: bool = False
+) -> None:
     summary = results.summary
+    if ready_made:
+        section.skip("Its files hold surfaces and no quotes, so only the forecast runs on them.")
     if summary["skipped"]:
-        section.add_text(f"There is no forecast: {summary['skipped']}.")
+        section.skip(f"There is no forecast: {summary['skipped']}.")
         section.files.clear()
         return
     forecast = results.forecast.astype({"origin": "datetime64[s]", "date": "datetime64[s]"})
     cells = _telling_cells(forecast, strike_ratios=summary["strike_ratios"])
-    section.headlines += [_outlook(forecast, cells[0]), _verdict(summary)]
+    sentences = [_outlook(forecast, cells[0]), _verdict(summary)]
+    section.headlines += sentences
     if simulated:
         section.add_text("This market is simulated, so its scores say nothing of a real one.")
-    section.add_text(" ".join(section.headlines))
+    section.add_text(" ".join(sentences))
     section.add_text(_terms(summary, forecast))
     section.add_figure(
         "fan_charts",

@@ -80,7 +80,7 @@ def outcome_figure(backtest: pd.DataFrame, cell: Cell) -> Figure:
     series.plot(rows["date"], rows["iv_outcome"], color="black", linewidth=0.8, label="outcome")
     series.set(title=str(cell), ylabel="implied vol")
     series.yaxis.set_major_formatter(PercentFormatter(1))
-    series.legend(ncols=3)
+    figure.legend(loc="outside lower center", ncols=3)
     expected, actual = (100 * (rows[name] - rows["iv_today"]) for name in ("iv", "iv_outcome"))
     moves.scatter(expected, actual, s=6, color=BLUE, alpha=0.5, linewidths=0)
     moves.axline((0, 0), slope=1, color=GREY, linewidth=0.8)

@@ -23,7 +23,11 @@ _SPLITS = {
 
 
 def add_study(
-    section: Section, scores: pd.DataFrame, errors: pd.DataFrame, curves: pd.DataFrame
+    section: Section,
+    scores: pd.DataFrame,
+    errors: pd.DataFrame,
+    curves: pd.DataFrame,
+    other_market: str | None = None,
 ) -> None:
     if scores.empty:
         section.add_text("The market has too few liquid quotes to train a network on.")
@@ -32,6 +36,8 @@ def add_study(
     mae = mae.reindex(
         index=[split for split in _SPLITS if split in mae.index], columns=list(_MODELS)
     )
+    if "other_market" in mae.index:
+        section.add_text(f"The other market is {other_market}.")
     for split, row in mae.iterrows():
         best = str(row.idxmin())
         ours = "" if best == "network" else f"; our network has {row['network']:.3f}"

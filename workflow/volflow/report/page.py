@@ -12,6 +12,7 @@ import jinja2
 from plotly.offline import get_plotlyjs
 
 from volflow.core.tables import PathLike
+from volflow.report.section import CONTENTS
 
 
 def render_page(
@@ -49,7 +50,7 @@ def render_page(
 
 
 def _load(folder: PathLike, page: Path) -> dict[str, Any]:
-    section: dict[str, Any] = json.loads(Path(folder, "section.json").read_bytes())
+    section: dict[str, Any] = json.loads(Path(folder, CONTENTS).read_bytes())
     for block in section["blocks"]:
         if block["type"] == "figure":
             block["image"] = base64.b64encode(Path(folder, block["file"]).read_bytes()).decode()

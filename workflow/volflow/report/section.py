@@ -4,7 +4,9 @@ Each stage draws its own section in its own rule, so that a new day redraws only
 """
 
 import json
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from volflow.core.tables import PathLike, write_text
-from volflow.report.figures import save_figure
+from volflow.report.figures import house_style, save_figure
 
 CONTENTS = "section.json"
 
@@ -45,9 +47,22 @@ class Section:
         columns = [str(column) for column in table.columns]
         self.blocks.append({"type": "table", "columns": columns, "rows": rows, "caption": caption})
 
-    def save(self) -> None:
-        contents = asdict(self) | {"folder": str(self.folder)}
-        write_text(json.dumps(contents, indent=1), Path(self.folder, CONTENTS))
+    def add_explorer(self, days: list[dict[str, Any]], caption: str) -> None:
+        self.blocks.append({"type": "explorer", "days": days, "caption": caption})
+
+    def skip(self, sentence: str) -> None:
+        """Say why there is nothing to show, at the top of the report too."""
+        self.headlines.append(sentence)
+        self.add_text(sentence)
+
+
+@contextmanager
+def drawing(folder: PathLike, title: str, files: Iterable[str]) -> Iterator[Section]:
+    """A section to fill with figures in the house style. It is saved at the end of the block."""
+    section = Section(folder, title, files=list(files))
+    with house_style():
+        yield section
+    write_text(json.dumps(vars(section), default=str), Path(folder, CONTENTS))
 
 
 def _cell(value: Any) -> str:

@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from volflow.core.errors import InputError
+from volflow.core.formats import require_readable
 from volflow.core.tables import PathLike, atomic_path
 from volflow.surface.densities import Densities
 from volflow.surface.surface import Surface
@@ -71,8 +72,8 @@ def _read(file: Path) -> pd.DataFrame:
         raise InputError(f"{file} does not exist") from None
     except (OSError, pa.ArrowException) as error:
         raise InputError(f"{file} cannot be read as stored surfaces: {error}") from None
-    if "format_version" in table and (version := table["format_version"].max()) > FORMAT_VERSION:
-        raise InputError(f"{file} has format version {version}; upgrade volflow to read it")
+    if "format_version" in table:
+        require_readable(file, table["format_version"].max(), FORMAT_VERSION)
     if not set(_COLUMNS) <= set(table):
         raise InputError(f"{file} does not hold stored surfaces")
     return table

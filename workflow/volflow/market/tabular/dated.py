@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
 
 from volflow.core.errors import InputError
 from volflow.market.tabular.dates import DateOrder, order_shown_by, read_datetime
@@ -22,6 +24,17 @@ class DatedReading(NamedTuple):
 
     date_order: DateOrder | None = None
     decimal_mark: DecimalMark | None = None
+
+
+def read_days(column: pa.Array, order: DateOrder | None) -> NDArray[np.datetime64]:
+    """A column in which every cell is a date, or else is empty and gives NaT."""
+    cells, codes = distinct(column)
+    order = order_shown_by(cells) or order
+    moments = [read_datetime(cell, order) for cell in cells]
+    for cell, moment in zip(cells, moments, strict=True):
+        if cell and moment is None:
+            raise InputError(f"{cell!r} is not a date")
+    return np.array([moment and moment.date() for moment in moments], "datetime64[s]")[codes]
 
 
 def read_dated_rows(

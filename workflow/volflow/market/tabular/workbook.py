@@ -5,7 +5,7 @@ from itertools import islice
 from pathlib import Path
 
 import pyarrow as pa
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError
 
 from volflow.core.errors import InputError
 from volflow.market.tabular.sheet import (
@@ -33,15 +33,16 @@ def workbook_sheets(path: Path, is_header: HeaderTest) -> list[Sheet]:
 
 
 def _sheet(label: str, grid: CalamineSheet, is_header: HeaderTest) -> Sheet:
-    head = [
-        [_text(cell) or "" for cell in row] for row in islice(grid.iter_rows(), HEADER_SEARCH_ROWS)
-    ]
+    def rows_from(start: int, stop: int | None = None) -> Iterator[Sequence[object]]:
+        return islice(grid.iter_rows(preserve_errors=True), start, stop)
+
+    head = [[_text(cell) or "" for cell in row] for row in rows_from(0, HEADER_SEARCH_ROWS)]
     matches = (i for i, row in enumerate(head) if is_header([normalise(cell) for cell in row]))
     fullest = max(range(len(head)), key=lambda i: sum(map(bool, head[i])))
     header = next(matches, fullest)
 
     def batches(positions: Sequence[int]) -> Iterator[list[pa.Array]]:
-        remaining = islice(grid.iter_rows(), header + 1, None)
+        remaining = rows_from(header + 1)
         while rows := list(islice(remaining, BATCH_ROWS // 10)):
             yield [pa.array([_text(row[i]) for row in rows], pa.string()) for i in positions]
 
@@ -49,6 +50,8 @@ def _sheet(label: str, grid: CalamineSheet, is_header: HeaderTest) -> Sheet:
 
 
 def _text(cell: object) -> str | None:
+    if isinstance(cell, CellError):  # such as #DIV/0!, which must not pass for an empty cell
+        return cell.value
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
     return str(cell) or None

@@ -16,7 +16,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from volflow.core.errors import InputError
+from volflow.core.formats import require_readable
 from volflow.market.tabular.filenames import PARQUET
 from volflow.market.tabular.files import naming
 
@@ -62,8 +62,7 @@ def read_context(path: Path) -> Context | None:
         if stored is None:
             return None
         context: Context = json.loads(stored)
-        if context["format_version"] > FORMAT_VERSION:
-            raise InputError("a later release of volflow wrote it. Upgrade to read it")
+        require_readable(path, context["format_version"], FORMAT_VERSION)
         return context
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,22 +10,18 @@ import pandas as pd
 import pyarrow as pa
 
 from volflow.core.errors import InputError
-from volflow.market.tabular.dated import DatedReading
-from volflow.market.tabular.dates import order_shown_by, read_datetime
+from volflow.market.tabular.dated import DatedReading, read_days
 from volflow.market.tabular.files import naming, open_sheets
 from volflow.market.tabular.numbers import NumberReader
+from volflow.market.tabular.periods import NUMBER, read_number, read_years
 from volflow.market.tabular.sheet import Sheet
-from volflow.market.tabular.text import distinct
+from volflow.market.tabular.text import distinct, map_cells
 
 Headings = Mapping[str, Sequence[str]]
 """The spellings of each column, normalised. The last column holds the numbers."""
 
 _DATE = ("date", "asof", "asofdate", "tradedate", "quotedate")
 _TENOR = ("tenor", "maturity", "term", "years")
-_PERIOD = re.compile(
-    r"(\d*[.,]?\d+(?:e[-+]?\d+)?)\s*(?:(w|m|y)(?:o|onths?|r|ears?|eeks?|k)?s?)?", re.I
-)
-_YEARS = {"w": 7 / 365, "m": 1 / 12, "y": 1.0}
 
 
 def read_discounts(path: Path, reading: DatedReading) -> pd.DataFrame:
@@ -95,19 +92,16 @@ def _parts(sheet: Sheet, reading: DatedReading, headings: Headings) -> Iterator[
 
 
 def _keys(name: str, column: pa.Array, reading: DatedReading) -> np.typing.NDArray[np.generic]:
-    cells, codes = distinct(column)
     if name != "date":
-        return np.array([_years(name, cell) for cell in cells])[codes]
-    order = order_shown_by(cells) or reading.date_order
-    days = []
-    for cell in cells:
-        if not (moment := read_datetime(cell, order)):
-            raise InputError(f"{cell!r} is not a date")
-        days.append(moment.date())
-    return np.array(days)[codes]
+        return map_cells(column, partial(_years, name), float)
+    if np.isnat(days := read_days(column, reading.date_order)).any():
+        raise InputError("a row has a number but no date")
+    return days.astype("datetime64[D]").astype(object)
 
 
 def _years(name: str, cell: str) -> float:
-    if not (match := _PERIOD.fullmatch(cell)):
+    if re.fullmatch(rf"{NUMBER}([eE][-+]?\d+)?", cell):
+        return read_number(cell)
+    if (years := read_years(cell)) is None:
         raise InputError(f"the {name} {cell!r} is not a period such as 18M, 5Y or 2.5")
-    return float(match[1].replace(",", ".")) * _YEARS[(match[2] or "y").lower()]
+    return years

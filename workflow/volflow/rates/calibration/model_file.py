@@ -5,7 +5,7 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from volflow.core.errors import InputError
+from volflow.core.formats import require_readable
 from volflow.core.tables import PathLike, write_text
 
 FORMAT_VERSION = 1
@@ -19,8 +19,7 @@ def save_calibration(entry: dict[str, Any], day: date | None, path: PathLike) ->
 def load_calibration(path: PathLike) -> dict[str, Any]:
     """An entry for `build_model`."""
     contents = json.loads(Path(path).read_bytes())
-    if (version := contents["format_version"]) > FORMAT_VERSION:
-        raise InputError(f"{path} has format version {version}; upgrade volflow to read it")
+    require_readable(path, contents["format_version"], FORMAT_VERSION)
     return dict(contents["model"])
 
 

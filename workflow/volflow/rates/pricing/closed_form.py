@@ -3,8 +3,9 @@
 from torch import Tensor
 
 from volflow.core.errors import InputError
+from volflow.learning.normal import normal_cdf
 from volflow.rates.models.gaussian import GaussianModel
-from volflow.rates.pricing.jumps import break_even, normal_cdf
+from volflow.rates.pricing.jumps import break_even
 from volflow.rates.products.european import BondOption
 
 

@@ -5,11 +5,12 @@ each step from among those that survive, and weights the path by the chance of t
 derivatives stay unbiased (Alm, Harrach, Harrach and Keller 2013).
 """
 
-import math
 from typing import Literal
 
 import torch
 from torch import Tensor
+
+from volflow.learning.normal import normal_cdf
 
 Jumps = Literal["conditioning", "sigmoid", "linear", "none"]
 
@@ -60,8 +61,3 @@ def break_even(
                 break
     gap = (torch.addcmul(log_bonds, slopes, edge).exp() @ legs).log().diff()
     return (edge + gap / slope).clamp(-reach, reach)[:, 0], slope.sign()[:, 0]
-
-
-def normal_cdf(x: Tensor) -> Tensor:
-    """Torch's own loses the lower tail."""
-    return torch.erfc(-x * math.sqrt(0.5)) / 2

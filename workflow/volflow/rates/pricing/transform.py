@@ -19,9 +19,9 @@ from scipy.special import spherical_jn
 from torch import Tensor
 
 from volflow.core.arrays import Floats
+from volflow.learning.normal import normal_cdf
 from volflow.rates.models.model import Model, tensor
 from volflow.rates.models.trolle_schwartz import TrolleSchwartz
-from volflow.rates.pricing.jumps import normal_cdf
 from volflow.rates.products.bonds import Bonds
 from volflow.rates.products.european import BondOption
 

@@ -1,56 +1,7 @@
-# The classical pricers on textbook cases and on each market, and the networks that learn vols.
+# The networks that learn implied vols.
 #
-# The networks' folder is named by a digest of their quotes. So training can treat the quotes as
-# ancient, and a new day trains nothing until it passes a calendar cut-off.
-
-
-rule compare_pricers:
-    input:
-        history=HISTORY,
-    output:
-        prices="results/pricers/textbook.csv",
-        convergence="results/pricers/convergence.csv",
-        section=figures("pricers"),
-    log:
-        "results/logs/compare_pricers.log",
-    conda:
-        "../../envs/base.yaml"
-    threads: 1
-    resources:
-        mem_mb=memory(800),
-        runtime=10,
-    params:
-        recipe=recipe(
-            "compare_pricers",
-            seed=SETTINGS.seed,
-            paths=SETTINGS.pricers.paths,
-            steps=SETTINGS.pricers.steps,
-        ),
-    script:
-        "../../scripts/compare_pricers.py"
-
-
-rule check_market_prices:
-    input:
-        vols=rules.publish_vols.output.vols,
-        surfaces=rules.publish_surfaces.output.surfaces,
-        levels=rules.publish_surfaces.output.levels,
-    output:
-        parity=f"{MARKET_DIR}/parity.parquet",
-        prices=f"{MARKET_DIR}/pricer_checks.parquet",
-        section=figures("prices", market="{market}"),
-    log:
-        "results/logs/check_market_prices/{market}.log",
-    conda:
-        "../../envs/base.yaml"
-    threads: 1
-    resources:
-        mem_mb=memory(1000),
-        runtime=10,
-    params:
-        recipe=recipe("check_market_prices", seed=SETTINGS.seed, **dict(SETTINGS.pricers)),
-    script:
-        "../../scripts/check_market_prices.py"
+# Their folder is named by a digest of their quotes. So training can treat the quotes as ancient, and
+# a new day trains nothing until it passes a calendar cut-off.
 
 
 checkpoint sample_iv_quotes:
@@ -70,7 +21,7 @@ checkpoint sample_iv_quotes:
         mem_mb=memory(2000),
         runtime=10,
     params:
-        recipe=recipe("sample_iv_quotes", days=IV_NETWORK.days),
+        recipe=lambda wildcards: recipe("sample_iv_quotes", days=IV_NETWORK.days),
     script:
         "../../scripts/sample_iv_quotes.py"
 
