@@ -8,8 +8,9 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 run: .venv/installed
 	$(BIN)/snakemake --cores $(CORES)
 
+# Two workers whose torch threads spin while they wait can be many times slower than one.
 test: lint
-	$(BIN)/pytest --ignore tests/system --numprocesses 2 --dist loadgroup
+	OMP_NUM_THREADS=1 $(BIN)/pytest --ignore tests/system --numprocesses 2 --dist loadgroup
 
 test-system: .venv/installed-system
 	tests/system/install.sh

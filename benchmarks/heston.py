@@ -28,7 +28,7 @@ def random_model(rng: np.random.Generator) -> vf.Heston:
     return vf.Heston(*rng.uniform([0.01, 1.5, 0.03, 0.5, -0.85], [0.08, 6, 0.07, 1.2, -0.55]))
 
 
-def _quantlib_model(model: vf.Heston) -> ql.HestonModel:
+def quantlib_model(model: vf.Heston) -> ql.HestonModel:
     spot = ql.QuoteHandle(ql.SimpleQuote(100.0))
     return ql.HestonModel(ql.HestonProcess(*flat_curves(0.0, 0.0), spot, *model.parameters))
 
@@ -46,7 +46,7 @@ def _surface(rng: np.random.Generator) -> Comparison:
             option.setPricingEngine(engine)
         return np.array([option.NPV() for option in options])
 
-    peer_model = _quantlib_model(model)
+    peer_model = quantlib_model(model)
     truth = by(ql.AnalyticHestonEngine(peer_model, 1e-13, 1_000_000))
     ours, prices = best_time(
         lambda: vf.heston_price(model, "call", forward=100, strike=strikes, t=days / 365)
@@ -120,7 +120,7 @@ def _quantlib_calibration(day: pd.DataFrame) -> Callable[[], pd.Series]:
     variance = float(day["iv"].median() ** 2)
 
     def calibrate() -> pd.Series:
-        model = _quantlib_model(vf.Heston(variance, 2, variance, 0.6, -0.7))
+        model = quantlib_model(vf.Heston(variance, 2, variance, 0.6, -0.7))
         engine = ql.AnalyticHestonEngine(model, 64)
         for helper in helpers:
             helper.setPricingEngine(engine)

@@ -20,6 +20,7 @@ MODULES = [
     "forecasts",
     "rates",
     "reading",
+    "sizes",
     "interfaces",
 ]
 

@@ -16,6 +16,7 @@ Columns = tuple[Floats, ...]
 Values = Any
 """A result: a float if every argument was a scalar, else an array of their broadcast shape."""
 
+_SCALARS = (float, int)  # which one array holds at a third of the cost of one each
 _KINDS = {"call": 1.0, "put": -1.0}
 
 
@@ -50,6 +51,10 @@ def broadcast_sparingly(**arguments: ArrayLike) -> Batch:
 
 
 def _batch(arguments: Mapping[str, ArrayLike], *, spread_scalars: bool) -> Batch:
+    if all(isinstance(value, _SCALARS) for value in arguments.values()):
+        numbers = np.array([*arguments.values()], np.float64)[:, None]
+        numbers.setflags(write=False)
+        return Batch((), tuple(numbers))
     arrays = {name: as_floats(name, value) for name, value in arguments.items()}
     try:
         shape = np.broadcast(*arrays.values()).shape

@@ -86,9 +86,10 @@ def price_contracts(
             surrogate = surrogates(product)
             reasons = np.full(rows.size, f"there is no {product} surrogate", dtype=object)
             if surrogate:
-                reasons = surrogate.uncovered(contracts.iloc[rows]).to_numpy()
+                reasons = surrogate.uncovered(contracts.iloc[rows])
                 covered = rows[reasons == ""]
-                values[covered] = surrogate.values(contracts.iloc[covered], greeks=True)[_VALUES]
+                learned = surrogate.values(contracts.iloc[covered], greeks=True)
+                values[covered] = np.column_stack([learned[name] for name in _VALUES])
                 methods[covered] = "surrogate"
             rows, reasons = rows[reasons != ""], reasons[reasons != ""]
             notes[rows] = ("refused: " if method == "surrogate" else "priced exactly: ") + reasons

@@ -9,11 +9,14 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from volflow.core.arrays import Floats
 
 Domain = Mapping[str, Sequence[float]]
 """The lowest and highest value of each quantity."""
+Contracts = pd.DataFrame | Mapping[str, Floats]
+"""Columns by name. Plain arrays spare a small call the milliseconds that a frame costs."""
 
 # The rungs beyond the default box. Past the last, a price is left to the exact pricer.
 _LADDERS: dict[str, Sequence[float]] = {
@@ -33,11 +36,11 @@ def name_domain(default: Domain, history: pd.DataFrame) -> str:
     """The fewest rungs that hold each row of `history`: "default", or like "v0-1,xi+2"."""
     steps = []
     for name in _LADDERS:
-        values = quantity(history, name)
+        values = quantity(history, name)[:, None]
         for direction, limits in _limits(default, name).items():
-            beyond = values.min() < limits[:-1] if direction == "-" else values.max() > limits[:-1]
-            if beyond.any():
-                steps.append(f"{name}{direction}{beyond.sum()}")
+            beyond = values < limits[:-1] if direction == "-" else values > limits[:-1]
+            if count := beyond.any(axis=0).sum():
+                steps.append(f"{name}{direction}{count}")
     return ",".join(steps) or "default"
 
 
@@ -57,23 +60,25 @@ def _limits(default: Domain, name: str) -> dict[str, Floats]:
     }
 
 
-def quantity(contracts: pd.DataFrame, name: str) -> "pd.Series[float]":
+def quantity(contracts: Contracts, name: str) -> Floats:
     """One of the domain's quantities; NaN where these contracts do not have it."""
     if name == "feller":
-        return 2 * contracts["kappa"] * contracts["theta"] / contracts["xi"] ** 2
+        kappa, theta, xi = (np.asarray(contracts[name]) for name in ("kappa", "theta", "xi"))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.asarray(2 * kappa * theta / xi**2)
     column, per_spot, _ = name.partition("_over_spot")
     if column not in contracts:
-        return pd.Series(np.nan, contracts.index)
-    return contracts[column] / contracts["spot"] if per_spot else contracts[column]
+        return np.full(len(contracts["v0"]), np.nan)
+    return np.asarray(contracts[column] / contracts["spot"] if per_spot else contracts[column])
 
 
-def outside(domain: Domain, contracts: pd.DataFrame) -> "pd.Series[str]":
+def outside(domain: Domain, contracts: Contracts) -> NDArray[np.object_]:
     """For each contract, a quantity that is out of the box; empty where none is."""
-    reasons = np.full(len(contracts), "", dtype=object)
+    reasons = np.full(len(contracts["v0"]), "", dtype=object)
     for name, (low, high) in reversed(list(domain.items())):
-        values = quantity(contracts, name).to_numpy()
+        values = quantity(contracts, name)
         # The slack lets in a value that is on the limit but for rounding.
         beyond = (values < low - 1e-9 * abs(low)) | (values > high + 1e-9 * abs(high))
         label = _LABELS.get(name, name.replace("_over_", " / "))
         reasons[beyond] = f"{label} is outside {low:.4g} to {high:.4g}"
-    return pd.Series(reasons, contracts.index, dtype=object)
+    return reasons

@@ -25,13 +25,14 @@ def _uniform_states(domain: Domain, count: int, rng: np.random.Generator) -> pd.
     scales = {name: log_uniform(rng, domain[name][0], domain[name][1], count) for name in STATE[:4]}
     others = {name: rng.uniform(domain[name][0], domain[name][1], count) for name in STATE[4:]}
     states = pd.DataFrame(scales | others)
-    return states[quantity(states, "feller").between(domain["feller"][0], domain["feller"][1])]
+    feller, (low, high) = quantity(states, "feller"), domain["feller"]
+    return states[(low <= feller) & (feller <= high)]
 
 
 def training_states(domain: Domain, count: int, rng: np.random.Generator) -> pd.DataFrame:
     """The whole box, and more densely the part of it where fits to equity options lie."""
     pool = _uniform_states(domain, 20 * count + 1000, rng)
-    feller = quantity(pool, "feller")
+    feller = pd.Series(quantity(pool, "feller"), pool.index)
     like = feller.between(*_MARKET_LIKE_FELLER) & (pool.v0 / pool.theta).between(*_MARKET_LIKE_TERM)
     like &= (pool.rho < -0.3) & (pool.theta < 0.25) & (pool.kappa > 0.8)
     weights = 1 - _MARKET_LIKE_SHARE + _MARKET_LIKE_SHARE * like / max(like.mean(), 1e-9)

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import torch
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
-from volflow.core.arrays import Batch, Values, broadcast, encode, require_positive, signs
+from volflow.core.arrays import Batch, Floats, Values, broadcast, encode, require_positive, signs
 from volflow.core.errors import InputError
 from volflow.core.tables import PathLike
-from volflow.exotics.domain import Domain, outside
+from volflow.exotics.domain import Contracts, Domain, outside
 from volflow.exotics.networks import Asian, KnockOut, build_network
 from volflow.learning.model_file import load_model, save_model
 from volflow.pricing.contract_types import AVERAGES, BARRIER_TYPES, GREEKS
@@ -58,19 +58,16 @@ class Surrogate:
         if (refused := (reasons := self.uncovered(contracts)) != "").any():
             raise InputError(
                 f"the surrogate does not cover {refused.sum():,} of these contracts "
-                f"({reasons[refused].iloc[0]}); use {self.product}_price"
+                f"({reasons[refused][0]}); use {self.product}_price"
             )
-        values = self.values(contracts, greeks=greeks)
-        return Estimate(*(batch.restore(column.to_numpy()) for _, column in values.items()))
+        return Estimate(*map(batch.restore, self.values(contracts, greeks=greeks).values()))
 
-    def uncovered(self, contracts: pd.DataFrame) -> "pd.Series[str]":
+    def uncovered(self, contracts: Contracts) -> NDArray[np.object_]:
         """Why the network may not price each contract; empty where it may."""
         reasons = outside(self.domain, contracts)
         for name, description in _UNCOVERED.items():
             if name in contracts:
-                reasons[contracts[name].fillna(0) != 0] = (
-                    f"the network does not cover {description}"
-                )
+                reasons[np.abs(contracts[name]) > 0] = f"the network does not cover {description}"
         if self.product == "barrier":
             crossed = contracts["barrier_code"] * (contracts["spot"] - contracts["barrier"]) > 0
             reasons[crossed] = "the barrier has been crossed"
@@ -80,17 +77,17 @@ class Surrogate:
             )
         return reasons
 
-    def values(self, contracts: pd.DataFrame, *, greeks: bool) -> pd.DataFrame:
+    def values(self, contracts: Contracts, *, greeks: bool) -> dict[str, Floats]:
         """Columns `price` and `error`, and GREEKS if asked for, for contracts that are covered."""
-        spot = contracts["spot"].to_numpy()
+        spot = np.asarray(contracts["spot"])
         terms = self._terms(contracts)
-        values = np.empty((5 if greeks else 1, len(contracts)))
+        values = np.empty((5 if greeks else 1, spot.size))
         with torch.set_grad_enabled(greeks):
-            for start in range(0, len(contracts), _CHUNK):
+            for start in range(0, spot.size, _CHUNK):
                 chunk = {name: column[start : start + _CHUNK] for name, column in terms.items()}
                 rows = self._with_greeks(chunk) if greeks else [self._present_value(chunk)]
                 values[:, start : start + _CHUNK] = torch.stack(rows).detach().numpy()
-        error = 1e-4 * self.errors["bound_bp"] * contracts["strike"].to_numpy()
+        error = 1e-4 * self.errors["bound_bp"] * np.asarray(contracts["strike"])
         result = {"price": values[0] * spot, "error": error}
         if greeks:  # from a spot of one
             result |= zip(
@@ -98,13 +95,12 @@ class Surrogate:
                 [values[1], values[2] / spot, values[3] * spot, values[4] * spot],
                 strict=True,
             )
-        return pd.DataFrame(result, contracts.index)
+        return result
 
     def compare(self, contracts: pd.DataFrame, *, greeks: bool = True) -> pd.DataFrame:
         """The contracts with their values beside them: NaN where they are not covered."""
-        return contracts.join(
-            self.values(contracts[self.uncovered(contracts) == ""], greeks=greeks)
-        )
+        covered = contracts[self.uncovered(contracts) == ""]
+        return contracts.join(pd.DataFrame(self.values(covered, greeks=greeks), covered.index))
 
     def save(self, path: PathLike) -> None:
         description = {
@@ -117,7 +113,7 @@ class Surrogate:
 
     def _contracts(
         self, model: Heston, kind: ArrayLike, terms: dict[str, Any]
-    ) -> tuple[Batch, pd.DataFrame]:
+    ) -> tuple[Batch, Contracts]:
         needed = {*_SHARED, *_OWN[self.product]}
         if missing := needed - terms.keys():
             raise InputError(f"a {self.product} option needs {', '.join(sorted(missing))}")
@@ -132,13 +128,13 @@ class Surrogate:
             terms["geometric"] = encode("average", terms.pop("average"), AVERAGES)
         columns = {"sign": signs(kind), **terms, **asdict(model)}
         batch = broadcast(**columns)
-        contracts = pd.DataFrame(dict(zip(columns, batch.columns, strict=True)), copy=False)
-        require_positive(spot=contracts["spot"].to_numpy())
+        contracts = dict(zip(columns, batch.columns, strict=True))
+        require_positive(spot=contracts["spot"])
         if "n_fixings" in contracts and (contracts["n_fixings"] % 1 > 0).any():
             raise InputError("n_fixings must be a whole number")
         return batch, contracts
 
-    def _terms(self, contracts: pd.DataFrame) -> dict[str, Tensor]:
+    def _terms(self, contracts: Contracts) -> dict[str, Tensor]:
         spot = contracts["spot"]
         columns = {name: contracts[name] for name in (*PARAMETER_NAMES, "sign", "t", "rate")}
         columns["drift"] = contracts["rate"] - contracts["dividend_yield"]
@@ -147,13 +143,13 @@ class Surrogate:
             code = contracts["barrier_code"]
             columns |= {
                 "barrier": contracts["barrier"] / spot,
-                "side": code / code.abs(),
-                "knock_in": code.abs() - 1,
+                "side": np.sign(code),
+                "knock_in": np.abs(code) - 1,
             }
         else:
             columns |= {name: contracts[name] for name in ("geometric", "n_fixings")}
         return {
-            name: torch.from_numpy(column.to_numpy("float32")) for name, column in columns.items()
+            name: torch.from_numpy(np.array(column, np.float32)) for name, column in columns.items()
         }
 
     def _present_value(self, terms: Mapping[str, Tensor]) -> Tensor:

@@ -56,8 +56,9 @@ def black_scholes(
 ) -> Greeks:
     """The price and Greeks of a European option on an asset with a continuous dividend yield."""
     try:
-        s, years = as_floats("spot", spot), as_floats("t", t)
-        r, q = as_floats("rate", rate), as_floats("dividend_yield", dividend_yield)
+        # Indexing by () turns an array of no dimensions into a scalar, which is quicker.
+        s, years = as_floats("spot", spot)[()], as_floats("t", t)[()]
+        r, q = as_floats("rate", rate)[()], as_floats("dividend_yield", dividend_yield)[()]
         forward, discount = s * np.exp((r - q) * years), np.exp(-r * years)
         return black_greeks(
             kind, forward=forward, strike=strike, t=years, vol=vol, discount=discount, spot=s

@@ -37,30 +37,6 @@ _U = _INTEGRANDS + 16 * _LANES
 
 
 @kernel
-def integrate_expiries(
-    model: Parameters,
-    times: Floats,
-    starts: Integers,
-    log_strikes: Floats,
-    quantities: Integers,
-    tolerance: float,
-    total_vols: Floats,
-    results: Floats,
-) -> None:
-    """Vanillas: expiry j owns the rows from starts[j] to starts[j + 1], sorted by strike."""
-    weight = np.ones(1)
-    for j in range(times.size):
-        first, last = starts[j], starts[j + 1]
-        total_vol, sums = integrate(
-            model, weight, times[j : j + 1], log_strikes[first:last], quantities, tolerance
-        )
-        for i in range(last - first):
-            total_vols[first + i] = total_vol
-            for row in range(quantities.size):
-                results[row, first + i] = sums[row, i]
-
-
-@kernel
 def log_mean(model: Parameters, weights: Floats, durations: Floats) -> tuple[float, float]:
     """A and B in the log of the underlying's mean before scaling, A + v0 B."""
     a, b = 0.0j, 0.0j
