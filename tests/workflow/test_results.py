@@ -66,8 +66,8 @@ def test_the_saved_surrogate_loads_and_the_searchs_winner_is_a_valid_config(fini
     )
 
 
-def test_the_docs_name_every_table_and_column(finished):
-    docs = " ".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
+def test_the_results_page_names_every_table_and_column(finished):
+    docs = (ROOT / "docs/results.md").read_text()
     words = set(re.findall(r"\w+(?:\.csv|\.parquet)?", docs))
     missing = set()
     for name, path in tables(finished).items():

@@ -100,7 +100,7 @@ def _errors(fitted: pd.DataFrame, quotes: pd.DataFrame) -> Figure:
 
 
 def _parameters(fitted: pd.DataFrame) -> Figure:
-    figure, axes = panels(2, 3, height=2.2)
+    figure, axes = panels(3, 2, height=1.8)
     series = {
         "v0": ("spot vol, sqrt(v0), %", 100 * fitted["v0"] ** 0.5),
         "theta": ("long-run vol, sqrt(theta), %", 100 * fitted["theta"] ** 0.5),

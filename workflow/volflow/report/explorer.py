@@ -11,7 +11,7 @@ from volflow.surface.surface import Surface
 
 _VOLS = ["iv_bid", "iv_ask", "iv_surface", "iv_svi", "iv_sabr", "iv_heston"]
 _MOST_STRIKES = 36
-_GRID = 24
+_GRID = 36
 
 
 def add_explorer(section: Section, days: list[dict[str, Any]]) -> None:
@@ -56,6 +56,8 @@ def _grid(quotes: pd.DataFrame, surface: Surface, first: float, last: float) -> 
     moneyness = np.linspace(low, high, _GRID)
     k, t = np.meshgrid(np.log(moneyness), days / 365)
     vols = surface.vol_at(k.ravel(), t.ravel()).reshape(k.shape)
+    # Far beyond its quotes, a short expiry's wing would dwarf the rest.
+    vols[~surface.is_quoted(k, t.clip(surface.t[0], surface.t[-1]))] = np.nan
     return {
         "moneyness": moneyness.round(3).tolist(),
         "days": days.round(1).tolist(),

@@ -17,10 +17,10 @@ from volflow.report.section import Section
 _OURS, _NO_CHANGE = "volflow", "no_change"
 _HEADINGS = {
     "rmse": "RMSE (vol points)",
-    "ratio_to_no_change": "Ratio to no change",
+    "ratio_to_no_change": "ratio to no change",
     "p_value": "p-value",
-    "coverage_90": "Inside 90%",
-    "coverage_50": "Inside 50%",
+    "coverage_90": "inside 90%",
+    "coverage_50": "inside 50%",
 }
 
 

@@ -59,9 +59,9 @@ def skill_figure(scores: pd.DataFrame) -> Figure:
         line = (models["volflow"]["horizon"], models["volflow"][f"coverage_{level}"])
         coverage.plot(*line, ".-", color=colour, label=f"{level}% interval")
         coverage.axhline(level / 100, color=GREY, linewidth=0.8)
-    near.set(title="Forecasts of the change", ylabel="RMSE over no change's")
-    far.set(title="Forecasts of the level")
-    coverage.set(title="Outcomes inside", ylim=(0, 1))
+    near.set(title="forecasts of the change", ylabel="RMSE over no change's")
+    far.set(title="forecasts of the level")
+    coverage.set(title="outcomes inside", ylim=(0, 1))
     coverage.yaxis.set_major_formatter(PercentFormatter(1))
     for axis in (near, far, coverage):
         axis.set_xlabel("horizon (trading days)")
@@ -84,7 +84,7 @@ def outcome_figure(backtest: pd.DataFrame, cell: Cell) -> Figure:
     expected, actual = (100 * (rows[name] - rows["iv_today"]) for name in ("iv", "iv_outcome"))
     moves.scatter(expected, actual, s=6, color=BLUE, alpha=0.5, linewidths=0)
     moves.axline((0, 0), slope=1, color=GREY, linewidth=0.8)
-    moves.set(title="Change (vol points)", xlabel="forecast", ylabel="outcome")
+    moves.set(title="change (vol points)", xlabel="forecast", ylabel="outcome")
     return figure
 
 

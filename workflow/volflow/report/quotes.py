@@ -1,5 +1,7 @@
 """The report's section on reading and cleaning a market's quotes."""
 
+from typing import Any
+
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -18,12 +20,13 @@ def add_cleaning(section: Section, days: pd.DataFrame, counts: pd.DataFrame) -> 
         sentence += f" The commonest reason to drop one was: {_words(dropped.index[0])}."
     if len(unusable):
         sentence += f" Days that could not be used: {len(unusable):,}."
-    section.headlines.append(sentence)
+    section.headlines += [_latest_day(days.iloc[-1]), sentence]
 
     caption = "Left: the quotes that remain after each reason to drop one. Right: quotes by day."
     section.add_figure("funnel", _funnel(total, dropped, days), caption)
     for column, caption in {
         "unusable": "Days that could not be used.",
+        "missing_expiries": "Expiries that could not be fetched.",
         "assumed": "What the files did not say, and was assumed.",
     }.items():
         noted = (
@@ -31,7 +34,16 @@ def add_cleaning(section: Section, days: pd.DataFrame, counts: pd.DataFrame) -> 
         )
         if len(noted):
             table = noted.nlargest(12, "size").reset_index()
-            section.add_table(table.set_axis([column, "days", "first", "last"], axis=1), caption)
+            section.add_table(
+                table.set_axis([_words(column), "days", "first", "last"], axis=1), caption
+            )
+
+
+def _latest_day(day: "pd.Series[Any]") -> str:
+    date = f"{day['date']:%Y-%m-%d}"
+    if pd.notna(day["unusable"]):
+        return f"The latest day, {date}, could not be used: {_words(day['unusable'])}."
+    return f"Of the {day['n_rows']:,} quotes of {date}, {day['n_vols']:,} have an implied vol."
 
 
 def _funnel(total: int, dropped: "pd.Series[int]", days: pd.DataFrame) -> Figure:

@@ -29,7 +29,7 @@ def add_calibration(section: Section, quotes: Mapping[str, pd.DataFrame]) -> Non
     section.headlines.append(
         f"Of the rates models, {errors.idxmin()} fits the vols best, to {errors.min():.2g} bp."
     )
-    table = errors.rename_axis("Model").reset_index(name="RMSE, bp of normal vol")
+    table = errors.rename_axis("model").reset_index(name="RMSE, bp of normal vol")
     section.add_table(table, "The fit of each model to the at-the-money vols.")
     section.add_figure("calibration", draw_calibration(fitted), "Each quote, and each fit's miss.")
 
@@ -49,8 +49,8 @@ def add_learning(section: Section, scores: pd.DataFrame, cases: Mapping[str, Cas
         f"price; the hardest is {words(case)}."
     )
     headings = {
-        "case": "Case", "learner": "Learner", "samples": "Samples", "seeds": "Seeds",
-        "price_rmse": "Price RMSE", "delta_mae": "Delta MAE", "vega_mae": "Vega MAE",
+        "case": "case", "learner": "learner", "samples": "samples", "seeds": "seeds",
+        "price_rmse": "price RMSE", "delta_mae": "delta MAE", "vega_mae": "vega MAE",
     }  # fmt: skip
     section.add_table(
         _shown(whole, headings),
@@ -68,15 +68,16 @@ def add_prices(section: Section, risk: pd.DataFrame, jumps: pd.DataFrame) -> Non
         values = risk.pivot_table("value", "case", "quantity", sort=False)
         errors = risk[risk["quantity"] == "price"].set_index("case")["error"]
         headings = {
-            "case": "Case", "price": "Monte Carlo", "error": "Standard error",
-            "exact_price": "Exact", "upper_bound": "Dual upper bound",
+            "case": "case", "price": "Monte Carlo", "error": "standard error",
+            "exact_price": "exact", "upper_bound": "dual upper bound",
         }  # fmt: skip
         table = _shown(values.assign(error=errors).reset_index(), headings)
-        section.add_table(table, "Today's prices. Their sensitivities are in risk.csv.")
+        caption = "Today's prices. A dual bound shares the Monte Carlo's standard error."
+        section.add_table(table, caption)
     if len(jumps):
         headings = {
-            "case": "Case", "jumps": "Treatment", "price_bias": "Price bias",
-            "price_sd": "Price sd", "delta_bias": "Delta bias", "delta_sd": "Delta sd",
+            "case": "case", "jumps": "treatment", "price_bias": "price bias",
+            "price_sd": "price sd", "delta_bias": "delta bias", "delta_sd": "delta sd",
         }  # fmt: skip
         section.add_table(
             _shown(jumps, headings),
@@ -90,8 +91,8 @@ def add_hedges(section: Section, summary: pd.DataFrame, errors: Mapping[str, pd.
         return
     most = summary[summary["rebalances"] == summary.groupby("hedge")["rebalances"].transform("max")]
     headings = {
-        "hedge": "Hedge", "greeks": "Greeks", "rebalances": "Rebalances", "mean": "Mean error",
-        "sd": "Standard deviation", "mae": "Mean absolute error", "slope": "Slope",
+        "hedge": "hedge", "greeks": "greeks", "rebalances": "rebalances", "mean": "mean error",
+        "sd": "standard deviation", "mae": "mean absolute error", "slope": "slope",
     }  # fmt: skip
     section.add_table(
         _shown(most, headings),

@@ -38,7 +38,7 @@ def draw_case(case: CaseTables) -> Figure:
     samples = case.samples[case.samples["samples"] == case.samples["samples"].max()]
     samples = samples[samples["seed"] == 0]
     samples = samples.sample(min(len(samples), _MOST_DOTS), random_state=0)
-    titles = {"y": "Price", "z_underlying_1": "Delta", "z_variance_1": "Vega, per unit of variance"}
+    titles = {"y": "price", "z_underlying_1": "delta", "z_variance_1": "vega, per unit of variance"}
     titles = {column: title for column, title in titles.items() if column in case.test}
     # With one input the reference is a curve; with more, points that do not line up.
     is_curve = case.test.filter(regex="^x_").shape[1] == 1
@@ -62,7 +62,7 @@ def draw_case(case: CaseTables) -> Figure:
         margin = 0.08 * (shown.max() - shown.min()) or 1.0
         above.set(title=title, ylim=(shown.min() - margin, shown.max() + margin))
         below.sharex(above)
-        below.set(xlabel="Value of the underlying, thousands", title="Learned less reference")
+        below.set(xlabel="value of the underlying, thousands", title="learned less reference")
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=6)
     return figure
 
@@ -77,11 +77,11 @@ def draw_convergence(scores: pd.DataFrame) -> Figure:
             (handles[words(learner)],) = axis.loglog(
                 rows["samples"], rows["price_rmse"], "o-", color=_COLOURS[str(learner)], ms=4
             )
-        axis.set(title=words(name), xlabel="Samples")
+        axis.set(title=words(name), xlabel="samples")
         _label_plainly(axis, case["samples"])
     for axis in axes[len(cases) :]:
         axis.remove()
-    figure.supylabel("Price RMSE", fontsize=9)
+    figure.supylabel("price RMSE", fontsize=9)
     figure.legend(handles.values(), handles.keys(), loc="outside upper center", ncols=4)
     return figure
 
@@ -98,8 +98,8 @@ def draw_hedge(summary: pd.DataFrame, errors: pd.DataFrame) -> Figure:
     counts = summary["rebalances"].unique()
     guide = last["sd"] * (counts / last["rebalances"]) ** -0.5
     fall.loglog(counts, guide, ":", color="black", label="slope -1/2")
-    spread.set(xlabel=f"Hedge error at {last['rebalances']} rebalances", ylabel="Paths")
-    fall.set(xlabel="Rebalances", ylabel="Standard deviation of the error")
+    spread.set(xlabel=f"hedge error at {last['rebalances']} rebalances", ylabel="paths")
+    fall.set(xlabel="rebalances", ylabel="standard deviation of the error")
     _label_plainly(fall, summary["rebalances"])
     fall.legend()
     return figure
@@ -111,8 +111,8 @@ def draw_calibration(quotes: Mapping[str, pd.DataFrame]) -> Figure:
     levels.plot(market["expiry"], market["market_bp"], ".", color=GREY)
     for name, rows in quotes.items():
         misses.plot(rows["expiry"], rows["model_bp"] - rows["market_bp"], ".", label=words(name))
-    levels.set(xlabel="Expiry, years", ylabel="Market normal vol, bp")
-    misses.set(xlabel="Expiry, years", ylabel="Model less market, bp")
+    levels.set(xlabel="expiry, years", ylabel="market normal vol, bp")
+    misses.set(xlabel="expiry, years", ylabel="model less market, bp")
     misses.legend()
     return figure
 

@@ -12,6 +12,7 @@ from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
+from pandas.api.types import is_numeric_dtype
 
 from volflow.core.tables import PathLike, write_text
 from volflow.report.figures import house_style, save_figure
@@ -44,7 +45,10 @@ class Section:
     def add_table(self, table: pd.DataFrame, caption: str) -> None:
         """Headings should carry their units. Floats are shown to four significant digits."""
         rows = [[_cell(value) for value in row] for row in table.itertuples(index=False)]
-        columns = [str(column) for column in table.columns]
+        columns = [
+            {"heading": str(name), "kind": "number" if is_numeric_dtype(column) else "text"}
+            for name, column in table.infer_objects().items()
+        ]
         self.blocks.append({"type": "table", "columns": columns, "rows": rows, "caption": caption})
 
     def add_explorer(self, days: list[dict[str, Any]], caption: str) -> None:

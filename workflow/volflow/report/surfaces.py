@@ -65,8 +65,8 @@ def add_comparison(section: Section, scores: pd.DataFrame) -> None:
     table = pd.DataFrame({title: means[name] * unit for name, (title, unit) in _SCORES.items()})
     names = [MODEL_NAMES[model] for model in table.index]
     caption = (
-        f"Means over {scores['date'].nunique()} day(s), on all out-of-the-money quotes. Held-out "
-        "strikes are every other one. Heston is fitted near the money only."
+        f"Means over {scores['date'].nunique()} of the days, on all out-of-the-money quotes. "
+        "Held-out strikes are every other one. Heston is fitted near the money only."
     )
     section.add_table(table.set_axis(names).reset_index(names="model"), caption)
     figure, axes = panels(2, 3, height=1.7)
