@@ -4,7 +4,7 @@ import yaml
 
 from workflow.runs import TINY
 
-DAYS = 66
+DAYS = 67  # the 66th is a holiday, which would add nothing
 
 
 def history_folder(folder):
