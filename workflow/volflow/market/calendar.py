@@ -11,11 +11,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from volflow.market.day_count import YEAR
+
 Moments = NDArray[np.datetime64]
 
 NEW_YORK = "America/New_York"
 OPENING = np.timedelta64(9 * 60 + 30, "m")
-YEAR = np.timedelta64(365, "D")
 FIRST_DAY, LAST_DAY = np.datetime64("1985-01-02"), np.datetime64("2059-12-31")
 _EVE = int(FIRST_DAY.astype(np.int64)) - 1
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from volflow.core.arrays import Floats, Integers
+from volflow.market.day_count import YEAR
 from volflow.market.months import DayCarry
 from volflow.market.vols.slices import Slices
 from volflow.pricing.american import american_price, method_for
@@ -16,8 +17,6 @@ from volflow.pricing.implied_vol import ImpliedVols, solve_implied_vol
 
 Dividends = dict[int, Floats]
 """For each slice that has any before it expires, pairs of time and cash amount."""
-
-_YEAR = np.timedelta64(365, "D")
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,7 @@ class QuoteModel:
                 cash = np.array([amount for _, amount in listed])
                 for i in members[slices.expiry[members] > eves[0]].tolist():
                     # The holder of a call must decide by the last close before the ex-date.
-                    times = np.maximum(slices.t[i] - (slices.expiry[i] - eves) / _YEAR, 0)
+                    times = np.maximum(slices.t[i] - (slices.expiry[i] - eves) / YEAR, 0)
                     self.dividends[i] = np.column_stack([times, cash])[eves < slices.expiry[i]]
 
     def dividends_within(self, spot: Floats, prepaid: Floats, rate: Floats) -> Dividends:
