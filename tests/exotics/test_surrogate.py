@@ -1,9 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 
 import volflow as vf
 from volflow.exotics.exact import exact_values
+from volflow.exotics.fitting import Training, fit_network
 from volflow.exotics.sampling import STATE, random_contracts
 
 MODEL = vf.Heston(0.03, 3.0, 0.05, 0.9, -0.7)
@@ -102,3 +104,10 @@ def test_wild_real_fits_are_within_the_stated_error_or_not_covered(
     assert 100 < len(priced) < len(fits) / 2
     exact = exact_values(product, priced[::5], greeks=False, tolerance=2e-4)
     assert ((priced.price[::5] - exact.price).abs() < priced.error[::5]).all()
+
+
+def test_held_out_labels_play_no_part_in_training(labels):
+    rows, training = labels["asian"], Training(8, 2, 12, 256, 0.01, 0.3)
+    spoiled = rows.assign(value=rows["value"] + rows["held_out"])
+    one, other = (fit_network("asian", each, training, seed=0) for each in (rows, spoiled))
+    torch.testing.assert_close(one.state_dict(), other.state_dict(), rtol=0, atol=0)

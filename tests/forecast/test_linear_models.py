@@ -76,6 +76,14 @@ def test_the_ridge_uses_the_underlying_where_it_leads():
     assert sighted < blind - 0.1
 
 
+def test_a_member_has_no_record_from_before_its_first_fit():
+    history = history_of(reverting(300))
+    signals, truth = find_signals(history), np.nan_to_num(history.outcomes(3))
+    hindsight = truth * (np.arange(len(history)) < history.periods()[0].start)[:, None, None]
+    _, weights = combine(history, signals, [hindsight, -hindsight])
+    np.testing.assert_allclose(weights, 0.5)
+
+
 def test_the_mix_trusts_the_member_with_the_record():
     history = history_of(reverting(1500))
     signals, truth = find_signals(history), np.nan_to_num(history.outcomes(3))

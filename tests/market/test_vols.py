@@ -138,6 +138,16 @@ def test_known_cash_dividends_explain_the_calls(tmp_path):
     assert vol_error(vols_of(quotes).query("t > 0.1"), 100) > 0.3
 
 
+def test_without_a_pair_the_forward_is_net_of_the_dividends_present_value(tmp_path):
+    calls = chain(expiries=["2024-12-31"], root="XYZ", spot=100).query("kind == 'call'")
+    known = {"2024-03-14": {"dividends": [("2024-12-03", 4.0)]}}
+    vols = vols_of(read(tmp_path, calls), known, interest_rate=0.05)
+    paid, t = years("2024-03-14", "2024-12-03"), years("2024-03-14", "2024-12-31")
+    np.testing.assert_allclose(
+        vols["forward"], 100 * np.exp(0.05 * t) - 4 * np.exp(0.05 * (t - paid))
+    )
+
+
 def test_a_projected_dividend_that_the_forward_does_not_show_is_ignored(tmp_path):
     quotes = read(tmp_path, chain(root="XYZ", spot=100, dividends=[], dividend_yield=0, **EXACT))
     assert (

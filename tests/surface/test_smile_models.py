@@ -140,3 +140,11 @@ def test_on_hestons_own_quotes_it_and_our_surface_win():
     assert (best[["inside", "held_out_inside"]] > 0.95).all(axis=None)
     assert (best[["butterfly_share", "calendar_share"]] == 0).all(axis=None)
     assert scores.loc["sabr", "rmse"] > best["rmse"].max()
+
+
+def test_held_out_quotes_play_no_part_in_the_fit_that_they_score():
+    table = out_of_the_money(vol_table(count=40)).sort_values(["t", "strike"])
+    table[["iv_bid", "iv", "iv_ask"]] += 0.01 * (np.arange(len(table)) % 2)[:, None]
+    scores = compare_models(each_day(table), FitSettings(), Selection(7, 730, 1.7))
+    errors = scores.set_index("model").loc[["surface", "heston"], "held_out_rmse"]
+    np.testing.assert_allclose(errors, 0.01, atol=1e-3)
