@@ -58,4 +58,4 @@ def test_a_git_url_on_slurm(conda, install, repository, local, tmp_path):
     assert 20 < done.stdout.count("submitted with SLURM jobid") < jobs_in(done.stdout).total()
     assert (tmp_path / "results/report.html").exists()
     assert tables(tmp_path).keys() == tables(local).keys()
-    assert_same_results(tmp_path, local, rtol=1e-4 * conda)
+    assert_same_results(tmp_path, local, same_libraries=not conda)

@@ -14,6 +14,8 @@ from volflow.market.sample.chains import simulate_chains
 
 TINY = Path(__file__).with_name("tiny.yaml")
 VOLFLOW = [str(Path(sys.executable).with_name("volflow"))]
+# Training amplifies a change in rounding, much as if the seed had changed.
+FROM_NETWORKS = r"iv_networks/|surrogate_|rates/.*(predictions|scores)"
 
 
 def tiny_folder(folder):
@@ -69,18 +71,17 @@ def tables(folder):
     }
 
 
-def assert_same_results(folder, expected, *, rtol=0.0, only=""):
-    """Every table of `folder` whose path matches `only`. Timings are left out."""
+def assert_same_results(folder, expected, *, same_libraries=True):
+    """Every table of `folder`, timings aside. With the same libraries they must be identical."""
     ours, theirs = tables(folder), tables(expected)
-    chosen = [path for path in ours if re.search(only, str(path))]
-    assert chosen
-    for path in chosen:
+    assert ours
+    for path in ours:
         read = pd.read_csv if path.suffix == ".csv" else pd.read_parquet
         one, other = (read(side[path]).filter(regex="^(?!.*seconds)") for side in (ours, theirs))
-        pd.testing.assert_frame_equal(
-            one,
-            other,
-            check_exact=not rtol,
-            obj=str(path),
-            **({"rtol": rtol, "atol": rtol} if rtol else {}),
-        )
+        if same_libraries:
+            pd.testing.assert_frame_equal(one, other, check_exact=True, obj=str(path))
+        elif re.search(FROM_NETWORKS, str(path)):
+            one, other = one.select_dtypes("number"), other.select_dtypes("number")
+            assert ((one - other).abs().sum() <= 0.2 * other.abs().sum()).all(), path
+        else:
+            pd.testing.assert_frame_equal(one, other, rtol=1e-5, atol=1e-5, obj=str(path))
