@@ -81,7 +81,8 @@ def assert_same_results(folder, expected, *, same_libraries=True):
         if same_libraries:
             pd.testing.assert_frame_equal(one, other, check_exact=True, obj=str(path))
         elif re.search(FROM_NETWORKS, str(path)):
-            one, other = one.select_dtypes("number"), other.select_dtypes("number")
-            assert ((one - other).abs().sum() <= 0.2 * other.abs().sum()).all(), path
+            one, other = (side.select_dtypes("number").fillna(0) for side in (one, other))
+            allowed = (0.05 * other.abs().mean()).clip(lower=0.005)
+            assert ((one - other).abs().mean() <= allowed).all(), path
         else:
             pd.testing.assert_frame_equal(one, other, rtol=1e-5, atol=1e-5, obj=str(path))
