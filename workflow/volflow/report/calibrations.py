@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from volflow.report.figures import BLUE, GREY, ORANGE, panels
+from volflow.report.figures import BLUE, GREY, ORANGE, panels, span_of
 from volflow.report.section import Section
 
 _SMILES = 6
@@ -17,11 +17,15 @@ def add_calibrations(section: Section, fits: pd.DataFrame, quotes: pd.DataFrame)
         section.headlines.append("No day has enough quotes for a Heston fit.")
     else:
         today = fitted.iloc[-1]
-        section.headlines.append(
-            f"Heston fits {len(fitted):,} of {len(fits):,} days, with a median error of "
-            f"{100 * fitted['rmse'].median():.2f} vol points "
-            f"({100 * today['rmse']:.2f} on {today['date']:%Y-%m-%d})."
+        sentence = (
+            f"Heston's error on {today['date']:%Y-%m-%d} is {100 * today['rmse']:.2f} vol points."
         )
+        if len(fits) > 1:
+            sentence += (
+                f" It fits {len(fitted):,} of {len(fits):,} days, with a median error of "
+                f"{100 * fitted['rmse'].median():.2f}."
+            )
+        section.headlines.append(sentence)
         section.add_figure(
             "smiles",
             _smiles(quotes),
@@ -95,7 +99,7 @@ def _errors(fitted: pd.DataFrame, quotes: pd.DataFrame) -> Figure:
     )
     figure.colorbar(points, label="days to expiry")
     history.plot(fitted["date"], 100 * fitted["rmse"], ".-", markersize=3, linewidth=0.7)
-    history.set(ylabel="RMSE, vol points", ylim=(0, None))
+    history.set(ylabel="RMSE, vol points", xlim=span_of(fitted["date"]), ylim=(0, None))
     return figure
 
 

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import matplotlib as mpl
+import pandas as pd
 from cycler import cycler
 from matplotlib.figure import Figure
 
@@ -40,6 +41,12 @@ def panels(rows: int = 1, columns: int = 1, *, height: float = 2.7) -> tuple[Fig
     """A page-wide figure, and its axes in reading order. `height` is inches a row."""
     figure = Figure(figsize=(9.0, height * rows), layout="constrained")
     return figure, list(figure.subplots(rows, columns, squeeze=False).flat)
+
+
+def span_of(dates: "pd.Series[pd.Timestamp]") -> tuple[pd.Timestamp, pd.Timestamp]:
+    """Limits for a date axis. Around a single day, matplotlib's own would show four years."""
+    margin = max(pd.Timedelta(days=3), (dates.max() - dates.min()) / 30)
+    return dates.min() - margin, dates.max() + margin
 
 
 def save_figure(figure: Figure, path: PathLike) -> None:

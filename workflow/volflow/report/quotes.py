@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from volflow.report.figures import BLUE, GREY, RED, panels
+from volflow.report.figures import BLUE, GREY, RED, panels, span_of
 from volflow.report.section import Section
 
 
@@ -13,9 +13,8 @@ def add_cleaning(section: Section, days: pd.DataFrame, counts: pd.DataFrame) -> 
     """From days.parquet and cleaning.parquet."""
     dropped = counts.groupby("drop_reason")["count"].sum().sort_values(ascending=False)
     total, unusable = int(counts["count"].sum()), days[days["unusable"].notna()]
-    sentence = (
-        f"Of {total:,} quotes on {len(days):,} days, {1 - dropped.sum() / total:.1%} were kept."
-    )
+    scope = f"Of {total:,} quotes on {len(days):,} days," if len(days) > 1 else "In cleaning,"
+    sentence = f"{scope} {1 - dropped.sum() / total:.1%} were kept."
     if len(dropped):
         sentence += f" The commonest reason to drop one was: {_words(dropped.index[0])}."
     if len(unusable):
@@ -72,7 +71,7 @@ def _funnel(total: int, dropped: "pd.Series[int]", days: pd.DataFrame) -> Figure
             color=colour,
             label=label,
         )
-    daily.set(ylabel="quotes", ylim=(0, 1.08 * days["n_rows"].max()))
+    daily.set(ylabel="quotes", xlim=span_of(days["date"]), ylim=(0, 1.08 * days["n_rows"].max()))
     daily.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2)
     return figure
 
