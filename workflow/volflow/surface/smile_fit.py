@@ -10,6 +10,7 @@ import numpy as np
 
 from volflow.core.arrays import Booleans, Floats, Integers
 from volflow.core.kernel import inline, kernel
+from volflow.numerics.vectors import LANES, load, spread, store
 from volflow.surface.smiles import Smiles
 
 Model = Callable[[Floats, Integers, Floats], None]
@@ -57,30 +58,49 @@ def _advance(
     Jacobian and the residuals holds the Hessian, the gradient and the cost."""
     starts, iv, weight = quotes
     size = trial.shape[1]
-    system = np.empty((size, size + 1))
+    system, gram = np.empty((size, size + 1)), np.empty((size + 1, size + 1))
+    rows, lanes = np.empty((size + 1, iv.size + LANES)), np.empty(LANES)
     for j in range(active.size):
         if not active[j]:
             continue
         first, count = starts[j], starts[j + 1] - starts[j]
-        rows = np.empty((size + 1, count))
         for a in range(size + 1):
             source, target, scale = values[a, first:], iv[first:], weight[first:]
+            row, offset = rows[a], 1.0 if a == size else 0.0
             for i in range(count):
-                rows[a, i] = (source[i] - (target[i] if a == size else 0.0)) * scale[i]
-        gram, kept = np.dot(rows, rows.T), grams[j]
+                row[i] = (source[i] - offset * target[i]) * scale[i]
+            row[count : count + LANES] = 0.0
+        _fill_gram(rows, count, lanes, gram)
+        kept = grams[j]
         gain = kept[size, size] - gram[size, size]
         if gain > 0:
             active[j] = gain > _TOLERANCE * gram[size, size] or damping[j] > _FIRST_DAMPING
-            damping[j] = max(0.2 * damping[j], 1e-12)
+            damping[j] = max(0.5 * damping[j], 1e-12)
             for a in range(size + 1):
                 for b in range(size + 1):
                     kept[a, b] = gram[a, b]
             for a in range(size):
                 best[j, a] = trial[j, a]
         else:
-            damping[j] *= 6
+            damping[j] *= 3
             active[j] = damping[j] < 1e6
         _propose(kept, damping[j], best[j], box, system, trial[j])
+
+
+@inline
+def _fill_gram(rows: Floats, count: int, lanes: Floats, gram: Floats) -> None:
+    """Of rows that end in zeros. At this size, BLAS spends most of its time on setting up."""
+    width = rows.shape[1]
+    for a in range(len(rows)):
+        for b in range(a + 1):
+            products = spread(0.0)
+            for i in range(0, count, LANES):
+                products = products + load(rows, a * width + i) * load(rows, b * width + i)
+            store(lanes, 0, products)
+            total = 0.0
+            for lane in range(LANES):
+                total += lanes[lane]
+            gram[a, b] = gram[b, a] = total
 
 
 @inline
