@@ -16,7 +16,7 @@ Columns = tuple[Floats, ...]
 Values = Any
 """A result: a float if every argument was a scalar, else an array of their broadcast shape."""
 
-_SCALARS = (float, int)  # which one array holds at a third of the cost of one each
+_SCALARS = {float, int, np.float64}  # which one array holds at a third of the cost of one each
 _KINDS = {"call": 1.0, "put": -1.0}
 
 
@@ -51,9 +51,9 @@ def broadcast_sparingly(**arguments: ArrayLike) -> Batch:
 
 
 def _batch(arguments: Mapping[str, ArrayLike], *, spread_scalars: bool) -> Batch:
-    if all(isinstance(value, _SCALARS) for value in arguments.values()):
+    if _SCALARS.issuperset(map(type, arguments.values())):
         numbers = np.array([*arguments.values()], np.float64)[:, None]
-        numbers.setflags(write=False)
+        numbers.setflags(False)
         return Batch((), tuple(numbers))
     arrays = {name: as_floats(name, value) for name, value in arguments.items()}
     try:
@@ -66,7 +66,7 @@ def _batch(arguments: Mapping[str, ArrayLike], *, spread_scalars: bool) -> Batch
         if array.shape != shape and (spread_scalars or array.ndim):
             array = np.full(shape, array)
         column = array.ravel()  # a new view, so the caller's array stays writeable
-        column.setflags(write=False)
+        column.setflags(False)
         columns.append(column)
     return Batch(shape, tuple(columns))
 
