@@ -97,6 +97,7 @@ def test_chains_are_not_surfaces(tmp_path):
         (["1W", "1Y6M", "30 days"], [7, 547.5, 30]),
         (["14", "45"], [14, 45]),
         (["0.2", "1"], [73, 365]),
+        (["3D", "1W", "2 weeks", "1,5d"], [3, 7, 14, 1.5]),
     ],
 )
 def test_tenors(labels, days):

@@ -63,7 +63,7 @@ def _period(text: str) -> float:
         return np.nan
     if (years := read_years(text)) is None:
         raise InputError(f"{text!r} is not a tenor such as 30D, 3M or 1Y")
-    return 365 * years
+    return float(365 * years)
 
 
 def _level(text: str) -> float:

@@ -104,4 +104,4 @@ def _years(name: str, cell: str) -> float:
         return read_number(cell)
     if (years := read_years(cell)) is None:
         raise InputError(f"the {name} {cell!r} is not a period such as 18M, 5Y or 2.5")
-    return years
+    return float(years)
