@@ -174,3 +174,10 @@ def test_a_book_that_cannot_be_priced_gets_a_message(text, arguments, message):
 def test_the_book_in_the_manual():
     example = re.search(r"```csv\n(.*?)```", (ROOT / "docs/exotics.md").read_text(), re.DOTALL)
     assert list(priced(example[1]).method) == ["exact", "surrogate", "surrogate"]
+
+
+def test_a_remark_of_several_lines_in_the_first_row_is_kept():
+    remark = "checked,\nby the desk"
+    book = priced("\n".join(BOOK.splitlines()[:3]).replace("\na,", f'\n"{remark}",'))
+    assert book["id"].tolist() == [remark, "b"]
+    assert book["price"].equals(priced(BOOK)["price"].head(2))

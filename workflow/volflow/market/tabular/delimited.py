@@ -38,8 +38,9 @@ def delimited_sheet(
     header = _cells(texts[row], delimiter)
     start = sum(map(len, lines[: row + 1]))
     # Some vendors leave their last columns out of every row, and others end each with a delimiter.
-    sample = texts[row + 1 : -1][:10] or texts[row + 1 :]  # the last may have been read in part
-    widths = Counter(len(_cells(text, delimiter)) for text in sample if delimiter in text)
+    rows = list(islice(csv.reader(texts[row + 1 :], delimiter=delimiter), 11))
+    sample = rows[:-1] or rows  # the last may have been read in part
+    widths = Counter(len(cells) for cells in sample if len(cells) > 1)
     width = max(widths, key=lambda width: (widths[width], width), default=len(header))
 
     def batches(positions: Sequence[int]) -> Iterator[list[pa.Array]]:
