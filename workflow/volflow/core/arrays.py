@@ -53,7 +53,7 @@ def broadcast_sparingly(**arguments: ArrayLike) -> Batch:
 def _batch(arguments: Mapping[str, ArrayLike], *, spread_scalars: bool) -> Batch:
     if _SCALARS.issuperset(map(type, arguments.values())):
         numbers = np.array([*arguments.values()], np.float64)[:, None]
-        numbers.setflags(False)
+        numbers.setflags(write=False)
         return Batch((), tuple(numbers))
     arrays = {name: as_floats(name, value) for name, value in arguments.items()}
     try:
@@ -66,7 +66,7 @@ def _batch(arguments: Mapping[str, ArrayLike], *, spread_scalars: bool) -> Batch
         if array.shape != shape and (spread_scalars or array.ndim):
             array = np.full(shape, array)
         column = array.ravel()  # a new view, so the caller's array stays writeable
-        column.setflags(False)
+        column.setflags(False)  # type: ignore[call-arg]  # write=False, without a keyword's cost
         columns.append(column)
     return Batch(shape, tuple(columns))
 

@@ -5,7 +5,7 @@ from fractions import Fraction
 
 NUMBER = r"(\d+(?:[.,]\d*)?|[.,]\d+)"
 _PERIOD = re.compile(rf"{NUMBER}[\s-]*(d(?:ay)?|w(?:ee)?k?|m(?:onth|o|th)?|y(?:ea)?r?)s?\s*")
-_IN_A_YEAR = {"d": 365, "w": Fraction(365, 7), "m": 12, "y": 1}
+_IN_A_YEAR: dict[str, int | Fraction] = {"d": 365, "w": Fraction(365, 7), "m": 12, "y": 1}
 
 
 def read_years(text: str) -> Fraction | None:
