@@ -81,8 +81,16 @@ def assert_same_results(folder, expected, *, same_libraries=True):
         if same_libraries:
             pd.testing.assert_frame_equal(one, other, check_exact=True, obj=str(path))
         elif re.search(FROM_NETWORKS, str(path)):
-            one, other = (side.select_dtypes("number").fillna(0) for side in (one, other))
-            allowed = (0.05 * other.abs().mean()).clip(lower=0.005)
-            assert ((one - other).abs().mean() <= allowed).all(), path
+            assert_close_on_average(one, other, str(path))
         else:
             pd.testing.assert_frame_equal(one, other, rtol=1e-5, atol=1e-5, obj=str(path))
+
+
+def assert_close_on_average(one, other, name):
+    """Floats may differ by 5% or 0.005. Rows, labels, counts and gaps may not differ at all."""
+    floats = other.select_dtypes("float").columns
+    shapes = (side.assign(**side[floats].isna()) for side in (one, other))
+    pd.testing.assert_frame_equal(*shapes, obj=name)
+    one, other = one[floats].fillna(0), other[floats].fillna(0)
+    allowed = (0.05 * other.abs().mean()).clip(lower=0.005)
+    assert ((one - other).abs().mean() <= allowed).all(), name
