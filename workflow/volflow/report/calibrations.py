@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from volflow.report.figures import BLUE, GREY, ORANGE, panels, span_of
-from volflow.report.section import Section
+from volflow.report.section import Section, words
 
 _SMILES = 6
 
@@ -51,17 +51,16 @@ def add_calibrations(section: Section, fits: pd.DataFrame, quotes: pd.DataFrame)
 
 def _diagnostics(fits: pd.DataFrame, fitted: pd.DataFrame) -> pd.DataFrame:
     counts = {
-        f"status: {str(status).replace('_', ' ')}": count
-        for status, count in fits["status"].value_counts().items()
+        f"status: {words(status)}": count for status, count in fits["status"].value_counts().items()
     }
     counts["only short expiries, so the prior was used"] = fitted["prior_used"].sum()
     counts["the starting points disagreed"] = (~fitted["starts_agree"]).sum()
-    for column, words in {
+    for column, phrase in {
         "active_bounds": "is on a bound",
         "weakly_identified": "is weakly identified",
     }.items():
         names = fitted[column].str.split().explode().value_counts()
-        counts |= {f"{name} {words}": count for name, count in names.items()}
+        counts |= {f"{name} {phrase}": count for name, count in names.items()}
     return pd.DataFrame(
         [(name, int(count)) for name, count in counts.items() if count], columns=["outcome", "days"]
     )

@@ -154,4 +154,4 @@ def _terms(summary: dict[str, Any], forecast: pd.DataFrame) -> str:
 
 def _presented(scores: pd.DataFrame, by: str) -> pd.DataFrame:
     table = scores[[by, *_HEADINGS]].assign(rmse=100 * scores["rmse"]).round(3)
-    return table.rename(columns={by: by.capitalize()} | _HEADINGS)
+    return table.rename(columns=_HEADINGS)

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from volflow.report.figures import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, SKY, panels
+from volflow.report.figures import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, SKY, panels, span_of
 
 CELL = ["tenor_days", "moneyness"]
 
@@ -76,9 +76,12 @@ def outcome_figure(backtest: pd.DataFrame, cell: Cell) -> Figure:
     rows = cell.of(backtest)
     band = (rows["date"], rows["lower_90"], rows["upper_90"])
     series.fill_between(*band, color=BLUE, alpha=0.15, linewidth=0, label="90% interval")
-    series.plot(rows["date"], rows["iv"], color=BLUE, linewidth=1, label="forecast")
-    series.plot(rows["date"], rows["iv_outcome"], color="black", linewidth=0.8, label="outcome")
-    series.set(title=str(cell), ylabel="implied vol")
+    style = ".-" if len(rows) < _RECENT_DAYS else "-"  # a line through one point shows nothing
+    series.plot(rows["date"], rows["iv"], style, color=BLUE, linewidth=1, label="forecast")
+    series.plot(
+        rows["date"], rows["iv_outcome"], style, color="black", linewidth=0.8, label="outcome"
+    )
+    series.set(title=str(cell), ylabel="implied vol", xlim=span_of(backtest["date"]))
     series.yaxis.set_major_formatter(PercentFormatter(1))
     figure.legend(loc="outside lower center", ncols=3)
     expected, actual = (100 * (rows[name] - rows["iv_today"]) for name in ("iv", "iv_outcome"))

@@ -33,9 +33,10 @@ def add_textbook(section: Section, prices: pd.DataFrame, convergence: pd.DataFra
         f"On {len(prices)} textbook cases the closed form, the Monte Carlo, the tree and QuantLib "
         f"differ by at most {widest:.2g}."
     )
-    shown = prices.assign(**{name: prices[name].map("{:.4f}".format) for name in _PRICERS})
-    shown["monte_carlo_error"] = prices["monte_carlo_error"]
-    section.add_table(shown.rename(columns=_PRICERS), "Prices of the textbook cases.")
+    headings = [heading for name, heading in _PRICERS.items() if name != "monte_carlo_error"]
+    section.add_table(
+        prices.rename(columns=_PRICERS), "Prices of the textbook cases.", prices=headings
+    )
     caption = "RMS error against the closed form, by size and by the time for one option."
     section.add_figure("convergence", _convergence(convergence), caption)
 

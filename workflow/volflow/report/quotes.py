@@ -6,7 +6,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from volflow.report.figures import BLUE, GREY, RED, panels, span_of
-from volflow.report.section import Section
+from volflow.report.section import Section, words
 
 
 def add_cleaning(section: Section, days: pd.DataFrame, counts: pd.DataFrame) -> None:
@@ -16,7 +16,7 @@ def add_cleaning(section: Section, days: pd.DataFrame, counts: pd.DataFrame) -> 
     scope = f"Of {total:,} quotes on {len(days):,} days," if len(days) > 1 else "In cleaning,"
     sentence = f"{scope} {1 - dropped.sum() / total:.1%} were kept."
     if len(dropped):
-        sentence += f" The commonest reason to drop one was: {_words(dropped.index[0])}."
+        sentence += f" The commonest reason to drop one was: {words(dropped.index[0])}."
     if len(unusable):
         sentence += f" Days that could not be used: {len(unusable):,}."
     section.headlines += [_latest_day(days.iloc[-1]), sentence]
@@ -34,20 +34,20 @@ def add_cleaning(section: Section, days: pd.DataFrame, counts: pd.DataFrame) -> 
         if len(noted):
             table = noted.nlargest(12, "size").reset_index()
             section.add_table(
-                table.set_axis([_words(column), "days", "first", "last"], axis=1), caption
+                table.set_axis([words(column), "days", "first", "last"], axis=1), caption
             )
 
 
 def _latest_day(day: "pd.Series[Any]") -> str:
     date = f"{day['date']:%Y-%m-%d}"
     if pd.notna(day["unusable"]):
-        return f"The latest day, {date}, could not be used: {_words(day['unusable'])}."
+        return f"The latest day, {date}, could not be used: {words(day['unusable'])}."
     return f"Of the {day['n_rows']:,} quotes of {date}, {day['n_vols']:,} have an implied vol."
 
 
 def _funnel(total: int, dropped: "pd.Series[int]", days: pd.DataFrame) -> Figure:
     figure, (funnel, daily) = panels(1, 2, height=max(2.7, 0.26 * len(dropped) + 0.9))
-    names, left = ["read", *map(_words, dropped.index)], [total, *(total - dropped.cumsum())]
+    names, left = ["read", *map(words, dropped.index)], [total, *(total - dropped.cumsum())]
     funnel.barh(names, left, color=BLUE)
     bars = funnel.barh(names, [0, *dropped], left=left, color=RED)
     funnel.bar_label(
@@ -74,7 +74,3 @@ def _funnel(total: int, dropped: "pd.Series[int]", days: pd.DataFrame) -> Figure
     daily.set(ylabel="quotes", xlim=span_of(days["date"]), ylim=(0, 1.08 * days["n_rows"].max()))
     daily.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2)
     return figure
-
-
-def _words(reason: object) -> str:
-    return str(reason).replace("_", " ")

@@ -10,9 +10,8 @@ from volflow.report.rates_figures import (
     draw_case,
     draw_convergence,
     draw_hedge,
-    words,
 )
-from volflow.report.section import Section
+from volflow.report.section import Section, words
 
 
 def add_calibration(section: Section, quotes: Mapping[str, pd.DataFrame]) -> None:

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from volflow.report.figures import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, SKY, panels
+from volflow.report.section import words
 
 _COLOURS = {
     "regression": ORANGE,
@@ -27,10 +28,6 @@ class CaseTables(NamedTuple):
     samples: pd.DataFrame
     test: pd.DataFrame
     predictions: pd.DataFrame
-
-
-def words(name: object) -> str:
-    return str(name).replace("_", " ")
 
 
 def draw_case(case: CaseTables) -> Figure:

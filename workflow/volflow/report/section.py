@@ -42,9 +42,10 @@ class Section:
         save_figure(figure, path.with_suffix(".pdf"))
         self.blocks.append({"type": "figure", "file": path.name, "caption": caption})
 
-    def add_table(self, table: pd.DataFrame, caption: str) -> None:
-        """Headings should carry their units. Floats are shown to four significant digits."""
-        rows = [[_cell(value) for value in row] for row in table.itertuples(index=False)]
+    def add_table(self, table: pd.DataFrame, caption: str, *, prices: Iterable[str] = ()) -> None:
+        """Headings should carry their units. Floats get four digits, and `prices` four decimals."""
+        shown = table.assign(**{name: table[name].map("{:.4f}".format) for name in prices})
+        rows = [[_cell(value) for value in row] for row in shown.itertuples(index=False)]
         columns = [
             {"heading": str(name), "kind": "number" if is_numeric_dtype(column) else "text"}
             for name, column in table.infer_objects().items()
@@ -67,6 +68,11 @@ def drawing(folder: PathLike, title: str, files: Iterable[str]) -> Iterator[Sect
     with house_style():
         yield section
     write_text(json.dumps(vars(section), default=str), Path(folder, CONTENTS))
+
+
+def words(name: object) -> str:
+    """A name from the code or the config, as a reader should see it."""
+    return str(name).replace("_", " ")
 
 
 def _cell(value: Any) -> str:

@@ -62,14 +62,9 @@ def add_surrogates(
 def add_cross_checks(section: Section, checks: pd.DataFrame, market: str) -> None:
     section.add_text(f"The same contracts by independent methods, at {market}.")
     ours = checks.groupby("contract")["price"].transform("first")
-    table = checks.assign(
-        **{
-            "less our default": checks["price"] - ours,
-            "price": checks["price"].map("{:.4f}".format),
-        }
-    )
+    table = checks.assign(**{"less our default": checks["price"] - ours})
     caption = "Errors are three standard errors, or for a QuantLib grid the change on refining."
-    section.add_table(table, caption)
+    section.add_table(table, caption, prices=["price"])
 
 
 def _accuracy(compared: pd.DataFrame) -> Figure:
